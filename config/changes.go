@@ -1,0 +1,57 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+)
+
+// SetEnabled switches a server in this file, in the entry's own spelling. A missing entry becomes a flags-only one.
+func (d *Document) SetEnabled(name string, enabled bool) error {
+	keys, _ := d.EntryKeys(name)
+	entry := d.At(keys...)
+	if entry.Get("disabled").Exists() {
+		if err := d.Set(append(keys, "disabled"), !enabled); err != nil || !entry.Get("enabled").Exists() {
+			return err
+		}
+	}
+	return d.Set(append(keys, "enabled"), enabled)
+}
+
+// SetServer writes a server's entry into this file, with the flags that a later layer gave it.
+func (d *Document) SetServer(server *Server) error {
+	keys, _ := d.EntryKeys(server.Name)
+	err := d.Set(keys, json.RawMessage(server.JSON))
+	if err != nil || server.Override == nil || server.Invalid != nil {
+		return err
+	}
+	if server.Enabled != nil {
+		err = d.SetEnabled(server.Name, *server.Enabled)
+	}
+	if server.Exposure != "" {
+		err = errors.Join(err, d.Set(append(keys, "exposure"), server.Exposure))
+	}
+	if len(server.Deny) > 0 {
+		err = errors.Join(err, d.Set(append(keys, "disabledTools"), server.Deny))
+	}
+	if len(server.ToolExposure) > 0 {
+		err = errors.Join(err, d.Delete(append(keys, "toolExposure")))
+	}
+	for _, rule := range server.ToolExposure {
+		err = errors.Join(err, d.Set(append(keys, "toolExposure", rule.Pattern), rule.Exposure))
+	}
+	return err
+}
+
+// ReplaceServers makes a JSON object this file's only servers. Its other keys stay.
+func (d *Document) ReplaceServers(servers string) error {
+	roots := append(d.serverRoots(), serverRoots[0])
+	for _, root := range roots[1:] {
+		if !slices.Equal(root, roots[0]) {
+			if err := d.Delete(root); err != nil {
+				return err
+			}
+		}
+	}
+	return d.Set(roots[0], json.RawMessage(servers))
+}

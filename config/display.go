@@ -1,0 +1,125 @@
+package config
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"pi-mcp/output/plain"
+)
+
+// isSecretName reports whether a variable, header, flag or parameter of that name is likely to hold a secret.
+func isSecretName(name string) bool {
+	name = strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
+	hints := []string{"token", "secret", "pass", "key", "auth", "credential", "cookie", "bearer", "signature"}
+	return strings.HasSuffix(name, "_pat") || slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(name, hint) })
+}
+
+// looksLikeKey spots a credential by its form: a long run of mixed letters and digits.
+func looksLikeKey(word string) bool {
+	runs := strings.FieldsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(runs, func(run string) bool {
+		return len(run) >= 20 && strings.ContainsFunc(run, unicode.IsDigit) && strings.ContainsFunc(run, unicode.IsLetter)
+	})
+}
+
+// hide masks a literal secret and reports it. A placeholder gives nothing away, and stays.
+func hide(secret string, found func(...string)) string {
+	if secret == "" || strings.Contains(secret, "${") {
+		return secret
+	}
+	found(secret)
+	return plain.Masked
+}
+
+// maskAddress hides an address's password, its query values and any path segment that looks like a key.
+func maskAddress(address string, found func(...string)) string {
+	scheme, rest, isAddress := strings.Cut(address, "://")
+	if !isAddress {
+		return address
+	}
+	rest, query, hasQuery := strings.Cut(rest, "?")
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 && !strings.Contains(rest[:at], "/") {
+		user, password, hasPassword := strings.Cut(rest[:at], ":")
+		if hasPassword {
+			rest = user + ":" + hide(password, found) + rest[at:]
+		} else {
+			rest = hide(user, found) + rest[at:]
+		}
+	}
+	segments := strings.Split(rest, "/")
+	for i, segment := range segments {
+		if i > 0 && looksLikeKey(segment) {
+			segments[i] = hide(segment, found)
+		}
+	}
+	address = scheme + "://" + strings.Join(segments, "/")
+	if !hasQuery {
+		return address
+	}
+	parameters := strings.Split(query, "&")
+	for i, parameter := range parameters {
+		if name, value, ok := strings.Cut(parameter, "="); ok && (isSecretName(name) || looksLikeKey(value)) {
+			parameters[i] = name + "=" + hide(value, found)
+		}
+	}
+	return address + "?" + strings.Join(parameters, "&")
+}
+
+// maskWords hides the secrets of a command line.
+func maskWords(words []string, found func(...string)) []string {
+	masked := slices.Clone(words)
+	for i, word := range words {
+		split := strings.IndexAny(word, "=:")
+		switch {
+		case strings.Contains(word, "://"):
+			masked[i] = maskAddress(word, found)
+		case split > 0 && isSecretName(word[:split]):
+			masked[i] = word[:split+1] + hide(strings.TrimSpace(word[split+1:]), found)
+		case i > 0 && isSecretFlag(words[i-1]) && !strings.HasPrefix(word, "-"), looksLikeKey(word) && !strings.ContainsAny(word, `/\`):
+			masked[i] = hide(word, found)
+		}
+	}
+	return masked
+}
+
+func isSecretFlag(word string) bool {
+	return strings.HasPrefix(word, "-") && !strings.Contains(word, "=") && isSecretName(word)
+}
+
+// Display returns the command line or address on one inert line, with its secrets masked.
+func (e Endpoint) Display() string {
+	ignore := func(...string) {}
+	if e.Transport != Stdio {
+		return plain.Line(maskAddress(e.URL, ignore))
+	}
+	return commandLine(maskWords(append(strings.Fields(e.Command), e.Args...), ignore))
+}
+
+// Exact returns the command line or address on one inert line, with nothing left out.
+func (e Endpoint) Exact() string {
+	if e.Transport != Stdio {
+		return plain.Line(e.URL)
+	}
+	return commandLine(append([]string{e.Command}, e.Args...))
+}
+
+func commandLine(words []string) string {
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, ` "'`) || plain.Line(word) != word {
+			words[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// DisplayValue returns the value of a variable or header for a consent prompt.
+// It masks only what has the form of a key, so that no path or command can hide behind a name such as GIT_ASKPASS.
+func DisplayValue(name, value string) string {
+	bare := strings.TrimPrefix(value, "Bearer ")
+	if isSecretName(name) && looksLikeKey(bare) && !strings.ContainsAny(bare, `!${/\ `) {
+		return plain.Masked
+	}
+	return plain.Line(value)
+}

@@ -1,0 +1,173 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"pi-mcp/config/safefile"
+	"pi-mcp/mcpclient/rawjson"
+)
+
+// MaxFileSize is the size limit of a config file.
+const MaxFileSize = 4 << 20
+
+// Document is a JSON file as people save it: with comments, trailing commas and a byte order mark.
+type Document struct {
+	Path  string
+	Bytes []byte       // as read; nil when the file does not exist
+	Root  gjson.Result // offsets are those of text
+	text  string
+	tree  hujson.Value
+	ends  []int // offsets of the line ends
+}
+
+// ReadDocument reads and parses a file. A missing or blank one is an empty object.
+// The document is returned with an error too, with whatever bytes were read.
+func ReadDocument(path string) (*Document, error) {
+	data, err := safefile.Read(path, MaxFileSize)
+	if err != nil {
+		return &Document{Path: path}, Problem{Path: path, Message: err.Error()}
+	}
+	return ParseDocument(path, data)
+}
+
+// ParseDocument is ReadDocument for bytes already read.
+func ParseDocument(path string, data []byte) (*Document, error) {
+	doc := &Document{Path: path, Bytes: data}
+	text, err := decode(data)
+	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+		return doc, Problem{Path: path, Message: "the file is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8"}
+	}
+	if err := doc.parse(string(text)); err != nil {
+		return doc, Problem{Path: path, Message: err.Error()}
+	}
+	return doc, nil
+}
+
+// TextReader reads UTF-8, or whatever a byte order mark announces.
+func TextReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+func decode(data []byte) ([]byte, error) { return io.ReadAll(TextReader(bytes.NewReader(data))) }
+
+func (d *Document) parse(text string) error {
+	// hujson ends a comment only at LF. The swap keeps every offset.
+	source := []byte(strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(text) + "\n")
+	if nestsTooDeep(source) {
+		return rawjson.ErrTooDeep
+	}
+	tree, err := hujson.Parse(source)
+	if err != nil {
+		if _, blank := hujson.Parse(append(source, "{}"...)); blank == nil {
+			return d.parse(onOwnLine(text, "{}\n"))
+		}
+		return syntaxError(err, text)
+	}
+	d.text, d.tree, d.ends = text, tree, nil
+	for offset, c := range source {
+		if c == '\n' {
+			d.ends = append(d.ends, offset)
+		}
+	}
+	standard, err := hujson.Standardize(bytes.Clone(source))
+	if err != nil {
+		return err
+	}
+	if d.Root = gjson.ParseBytes(standard); !d.Root.IsObject() {
+		return errors.New(`the file must hold one object, such as {"mcpServers": {}}`)
+	}
+	return nil
+}
+
+func onOwnLine(text, line string) string {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text + line
+}
+
+// nestsTooDeep guards hujson's recursion. It also counts brackets in strings, hence the wide margin.
+func nestsTooDeep(source []byte) bool {
+	depth := 0
+	for _, c := range source {
+		switch c {
+		case '[', '{':
+			if depth++; depth > 4*rawjson.MaxDepth {
+				return true
+			}
+		case ']', '}':
+			depth = max(depth-1, 0)
+		}
+	}
+	return false
+}
+
+// syntaxError keeps the position and drops the quoted source, which may be a secret.
+func syntaxError(err error, text string) error {
+	message := strings.TrimPrefix(err.Error(), "hujson: ")
+	if position, literal, ok := strings.Cut(message, "invalid literal: "); ok {
+		message = position + "invalid value"
+		if strings.HasPrefix(literal, `"`) {
+			message += `. In a string, write a backslash as \\ and a line break as \n`
+		}
+	}
+	if strings.ContainsAny(text, "“”") {
+		message += `. The file has curly quotes (“ ”); JSON needs straight ones (")`
+	}
+	if strings.ContainsRune(text, '\u00a0') {
+		message += ". The file has no-break spaces; JSON needs plain ones"
+	}
+	return errors.New(message)
+}
+
+// Line returns the line on which a value of Root starts.
+func (d *Document) Line(value gjson.Result) int {
+	before, _ := slices.BinarySearch(d.ends, value.Index)
+	return before + 1
+}
+
+// encode turns edited text back into the file's own encoding.
+func (d *Document) encode() ([]byte, error) {
+	var target encoding.Encoding = unicode.UTF8
+	switch {
+	case bytes.HasPrefix(d.Bytes, []byte("\xef\xbb\xbf")):
+		target = unicode.UTF8BOM
+	case bytes.HasPrefix(d.Bytes, []byte("\xff\xfe")):
+		target = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(d.Bytes, []byte("\xfe\xff")):
+		target = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return target.NewEncoder().Bytes([]byte(d.text))
+}
+
+// Problem is something wrong in a config file.
+type Problem struct {
+	Path    string
+	Line    int
+	Field   string
+	Message string
+	Warning bool // the entry works all the same
+}
+
+func (p Problem) Error() string {
+	place := p.Path
+	if p.Line > 0 {
+		place += fmt.Sprintf(":%d", p.Line)
+	}
+	if p.Field != "" {
+		place += ": " + p.Field
+	}
+	return place + ": " + p.Message
+}

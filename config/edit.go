@@ -1,0 +1,172 @@
+package config
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+	"github.com/tidwall/pretty"
+
+	"pi-mcp/config/environ"
+	"pi-mcp/config/safefile"
+)
+
+// Edit rereads a file under a lock, applies change and replaces the file atomically.
+// A file that does not parse is left alone. saved runs under the same lock, with the bytes before and after.
+func Edit(ctx context.Context, env environ.Env, path string, change func(*Document) error, saved func(before, after []byte) error) error {
+	return safefile.Locked(ctx, env, path, func() error {
+		doc, err := ReadDocument(path)
+		if err != nil {
+			return fmt.Errorf("%w. Nothing was changed; repair the file first", err)
+		}
+		if err := change(doc); err != nil {
+			return err
+		}
+		after, err := doc.encode()
+		if err != nil || bytes.Equal(after, doc.Bytes) {
+			return err
+		}
+		if err := safefile.Write(path, after); err != nil {
+			return err
+		}
+		return saved(doc.Bytes, after)
+	})
+}
+
+// Set gives the member at path a value, creating it if need be. Every other byte stays as it is.
+func (d *Document) Set(path []string, value any) error {
+	parent, index, missing := d.find(path)
+	if _, ok := parent.Value.(*hujson.Object); !ok {
+		return fmt.Errorf("%s: %s is not an object", d.Path, strings.Join(path[:len(path)-len(missing)], "."))
+	}
+	for i := len(missing) - 1; i > 0; i-- {
+		value = map[string]any{missing[i]: value}
+	}
+	if len(missing) > 0 {
+		return d.insert(parent, missing[0], value)
+	}
+	member := members(parent)[index]
+	text, err := d.format(value, d.indentAt(member.Name.StartOffset))
+	if err != nil {
+		return err
+	}
+	return d.parse(d.text[:member.Value.StartOffset] + text + d.text[member.Value.EndOffset:])
+}
+
+// Delete removes the member at path, and any twin of the same name. Comments around it stay.
+func (d *Document) Delete(path []string) error {
+	parent, index, missing := d.find(path)
+	if len(missing) > 0 {
+		return nil
+	}
+	all := members(parent)
+	commaAfter := func(i int) int { return all[i].Value.EndOffset + len(all[i].Value.AfterExtra) }
+	start, end := all[index].Name.StartOffset, all[index].Value.EndOffset
+	before, after := d.text[:start], d.text[end:]
+	switch {
+	case index < len(all)-1 || all[index].Value.AfterExtra != nil:
+		after = d.text[end:commaAfter(index)] + d.text[commaAfter(index)+1:]
+	case index > 0:
+		before = d.text[:commaAfter(index-1)] + d.text[commaAfter(index-1)+1:start]
+	}
+	before = strings.TrimRight(before, " \t")
+	if rest, ok := strings.CutPrefix(after, d.newline()); ok && strings.HasSuffix(before, d.newline()) {
+		after = rest
+	}
+	if err := d.parse(before + after); err != nil {
+		return err
+	}
+	return d.Delete(path)
+}
+
+// find walks path as far as it exists. Of twin keys the last one counts, as in JSON.parse.
+func (d *Document) find(path []string) (parent *hujson.Value, index int, missing []string) {
+	parent = &d.tree
+	for depth, key := range path {
+		index = -1
+		for i, member := range members(parent) {
+			if member.Name.Value.(hujson.Literal).String() == key {
+				index = i
+			}
+		}
+		if index < 0 {
+			return parent, index, path[depth:]
+		}
+		if depth < len(path)-1 {
+			parent = &members(parent)[index].Value
+		}
+	}
+	return parent, index, nil
+}
+
+func members(value *hujson.Value) []hujson.ObjectMember {
+	if object, ok := value.Value.(*hujson.Object); ok {
+		return object.Members
+	}
+	return nil
+}
+
+// insert appends a member after the object's last member and comment.
+func (d *Document) insert(object *hujson.Value, key string, value any) error {
+	all, brace := members(object), object.EndOffset-1
+	at := len(strings.TrimRight(d.text[:brace], " \t\r\n"))
+	before, after := d.text[:at], d.text[at:]
+	outer := d.indentAt(object.StartOffset)
+	indent := outer + d.indentUnit()
+	if len(all) > 0 {
+		last := all[len(all)-1]
+		if last.Value.AfterExtra == nil { // no trailing comma yet
+			before = d.text[:last.Value.EndOffset] + "," + d.text[last.Value.EndOffset:at]
+		}
+		if own := d.indentAt(last.Name.StartOffset); len(own) > len(outer) {
+			indent = own
+		}
+	}
+	lead := d.newline() + indent
+	if onOneLine := !strings.ContainsAny(d.text[object.StartOffset:brace], "\r\n"); onOneLine && len(all) > 0 {
+		lead = " "
+	} else if onOneLine {
+		after = d.newline() + outer + d.text[brace:]
+	}
+	name, _ := d.format(key, "")
+	text, err := d.format(value, indent)
+	if err != nil {
+		return err
+	}
+	return d.parse(before + lead + name + ": " + text + after)
+}
+
+func (d *Document) format(value any, indent string) (string, error) {
+	var compact bytes.Buffer
+	encoder := json.NewEncoder(&compact)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return "", err
+	}
+	text := pretty.PrettyOptions(compact.Bytes(), &pretty.Options{Width: 100, Indent: d.indentUnit()})
+	return strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", d.newline()+indent), nil
+}
+
+func (d *Document) indentAt(offset int) string {
+	line := d.text[strings.LastIndexAny(d.text[:offset], "\r\n")+1 : offset]
+	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+}
+
+func (d *Document) indentUnit() string {
+	if top := members(&d.tree); len(top) > 0 && d.indentAt(top[0].Name.StartOffset) != "" {
+		return d.indentAt(top[0].Name.StartOffset)
+	}
+	return "  "
+}
+
+func (d *Document) newline() string {
+	endings := []string{"\r\n", "\n", "\r"}
+	if i := slices.IndexFunc(endings, func(ending string) bool { return strings.Contains(d.text, ending) }); i >= 0 {
+		return endings[i]
+	}
+	return "\n"
+}

@@ -1,0 +1,194 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pi-mcp/output/plain"
+)
+
+// entryReader reads one server's entry. The first error makes that server invalid, and no other.
+type entryReader struct {
+	doc      *Document
+	server   *Server
+	warnings []Problem
+	field    string // the member being read
+	line     int
+
+	kind          string // "type", in any of its spellings
+	disabled      *bool
+	timeout       float64 // "timeout", whose unit depends on the layout
+	timeoutLine   int
+	leadArguments []string // from a "command" array
+}
+
+// Span converts a number of units to a duration. Zero or less is zero, and a huge number does not overflow.
+func Span(count float64, unit time.Duration) time.Duration {
+	const year = float64(365 * 24 * time.Hour)
+	if !(count > 0) {
+		return 0
+	}
+	return time.Duration(min(count*float64(unit), year))
+}
+
+func readEntry(doc *Document, source Source, entry gjson.Result) (*Server, []Problem) {
+	name := source.Keys[len(source.Keys)-1]
+	r := &entryReader{doc: doc, field: name, line: source.Line, server: &Server{Name: name, Source: source, JSON: entry.Raw}}
+	if strings.TrimSpace(name) == "" || len(name) > 100 || plain.Line(name) != name {
+		r.server.Name = plain.Summary(name, 40)
+		r.field = r.server.Name
+		r.fail("a server's name must be 1 to 100 printable characters")
+	}
+	r.object(entry, entryKeys)
+	if r.disabled != nil {
+		r.server.Enabled = new(!*r.disabled)
+	}
+	r.settleTransport()
+	r.settleTimeout()
+	return r.server, r.warnings
+}
+
+func (r *entryReader) exposure(v gjson.Result) Exposure {
+	if v.Str == "codemode-deferred" {
+		return Codemode
+	}
+	return Exposure(r.choice(v, Exposures...))
+}
+
+func (r *entryReader) toolExposure(v gjson.Result) {
+	rules := []ToolRule{}
+	r.members(v, func(pattern string, value gjson.Result) { rules = append(rules, ToolRule{pattern, r.exposure(value)}) })
+	r.server.ToolExposure = append(rules, r.server.ToolExposure...)
+}
+
+// directTools reads pi-mcp-adapter's form of exposure.
+func (r *entryReader) directTools(v gjson.Result) {
+	switch {
+	case v.IsArray():
+		for _, tool := range r.items(v) {
+			r.server.ToolExposure = append(r.server.ToolExposure, ToolRule{tool, Direct})
+		}
+	case v.Str == "search":
+		r.server.Exposure = cmp.Or(r.server.Exposure, Deferred)
+	case r.boolean(v):
+		r.server.Exposure = cmp.Or(r.server.Exposure, Direct)
+	}
+}
+
+func (r *entryReader) transport(v gjson.Result) {
+	if v.IsObject() {
+		r.object(v, entryKeys)
+	} else {
+		r.kind = r.text(v)
+	}
+}
+
+func (r *entryReader) command(v gjson.Result) {
+	if words := r.items(v); len(words) > 0 {
+		r.server.Command, r.leadArguments = strings.TrimSpace(words[0]), words[1:]
+	}
+}
+
+func (r *entryReader) bearer(token string) {
+	if r.server.Headers == nil {
+		r.server.Headers = map[string]string{}
+	}
+	r.server.Headers["Authorization"] = "Bearer " + token
+	if command, ok := asCommand(token); ok {
+		r.server.Headers["Authorization"] = `!printf 'Bearer %s' "$(` + command + `)"`
+	}
+}
+
+func (r *entryReader) oauth(v gjson.Result) {
+	if v.IsObject() {
+		r.object(v, oauthKeys)
+	} else {
+		r.server.OAuth.Off = !r.boolean(v)
+	}
+}
+
+func (r *entryReader) auth(v gjson.Result) {
+	if !v.IsObject() {
+		r.server.OAuth.Off = r.server.OAuth.Off || r.choice(v, "oauth", "bearer", "false") != "oauth"
+		return
+	}
+	if r.server.Provider = v.Get("provider").Str; r.server.Provider == "" {
+		r.fail(`must name a Pi provider, as {"provider": "name"}`)
+	} else if r.server.Source.Scope == Project {
+		r.fail("a project cannot direct a provider's token anywhere. Move this server to your own mcp.json")
+	}
+}
+
+func (r *entryReader) protocol(v gjson.Result) {
+	version := r.choice(v, "auto", "legacy", "2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+	if r.server.Protocol = version; version == "auto" {
+		r.server.Protocol = ""
+	} else if version == "legacy" {
+		r.server.Protocol = "2025-11-25"
+	}
+}
+
+func (r *entryReader) lifecycle(v gjson.Result) {
+	if v.IsObject() {
+		v = v.Get("mode")
+	}
+	switch v.String() {
+	case "keep-alive":
+		r.server.KeepAlive = true
+	case "lazy-keep-alive":
+		r.server.IdleTimeout = new(time.Duration(0))
+	case "lazy", "eager":
+	default:
+		r.warn(`must be "lazy" or "keep-alive"; taken as "lazy"`)
+	}
+}
+
+var transportKinds = map[string]Transport{
+	"stdio": Stdio, "local": Stdio, "http": HTTP, "streamablehttp": HTTP, "remote": HTTP, "sse": SSE,
+}
+
+func (r *entryReader) settleTransport() {
+	s := r.server
+	s.Args = slices.Concat(r.leadArguments, s.Args)
+	declared, known := transportKinds[strings.ReplaceAll(Identifier(strings.ToLower(r.kind)), "_", "")]
+	switch {
+	case r.kind != "" && !known:
+		r.fail(`"type" must be stdio, http or sse`)
+	case s.URL != "":
+		if s.Transport = HTTP; declared == SSE {
+			s.Transport = SSE
+		}
+		if s.Command != "" {
+			r.warn(`has both "url" and "command"; the url is used`)
+		}
+	case s.Command != "":
+		s.Transport = Stdio
+	case known || len(s.Args)+len(s.Env)+len(s.Headers) > 0:
+		r.failWithoutEndpoint()
+	}
+}
+
+func (r *entryReader) failWithoutEndpoint() {
+	hint := ""
+	if len(r.warnings) > 0 {
+		hint = fmt.Sprintf(" (%s: %s)", r.warnings[0].Field, r.warnings[0].Message)
+	}
+	r.fail(`needs a "command" or a "url"%s`, hint)
+}
+
+func (r *entryReader) settleTimeout() {
+	unit := time.Second
+	r.field, r.line = r.field+".timeout", r.timeoutLine
+	if r.kind == "local" || r.kind == "remote" { // opencode's layout
+		unit = time.Millisecond
+	} else if r.timeout >= 5000 {
+		r.warn(`is in seconds, so this is %s. For milliseconds use "requestTimeoutMs"`, Span(r.timeout, unit))
+	}
+	r.server.Timeout = cmp.Or(r.server.Timeout, Span(r.timeout, unit), 60*time.Second)
+	r.server.StartTimeout = cmp.Or(r.server.StartTimeout, 120*time.Second)
+}

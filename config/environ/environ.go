@@ -1,0 +1,97 @@
+// Package environ is the process's surroundings as a value, so that only main reads the real ones.
+package environ
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Vars is a set of environment variables.
+type Vars map[string]string
+
+// Parse reads NAME=value pairs.
+func Parse(pairs []string) Vars {
+	vars := make(Vars, len(pairs))
+	for _, pair := range pairs {
+		if name, value, ok := strings.Cut(pair, "="); ok && name != "" {
+			vars.Set(name, value)
+		}
+	}
+	return vars
+}
+
+// Windows ignores case in variable names.
+func canonical(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
+// Lookup returns a variable and whether it is set.
+func (v Vars) Lookup(name string) (string, bool) {
+	value, ok := v[canonical(name)]
+	return value, ok
+}
+
+// Get returns a variable, or "".
+func (v Vars) Get(name string) string { return v[canonical(name)] }
+
+// Set sets a variable.
+func (v Vars) Set(name, value string) { v[canonical(name)] = value }
+
+// Pairs returns sorted NAME=value pairs. It is never nil, which os/exec would take for "inherit everything".
+func (v Vars) Pairs() []string {
+	pairs := make([]string, 0, len(v))
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		pairs = append(pairs, name+"="+v[name])
+	}
+	return pairs
+}
+
+// Env is where a session runs.
+type Env struct {
+	Vars
+	Home    string
+	Cwd     string
+	Temp    string
+	Version string // of pi-mcp
+}
+
+// AgentPath returns a path inside Pi's agent directory.
+func (e Env) AgentPath(elements ...string) string {
+	dir := cmp.Or(e.Get("PI_CODING_AGENT_DIR"), filepath.Join(e.Home, ".pi", "agent"))
+	return filepath.Join(append([]string{e.Abs(dir)}, elements...)...)
+}
+
+// ExpandHome replaces a leading ~ with the home directory.
+func (e Env) ExpandHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, "~"+string(filepath.Separator)) {
+		return e.Home + path[1:]
+	}
+	return path
+}
+
+// Abs resolves a path against the home and the session's directory.
+func (e Env) Abs(path string) string {
+	if path = e.ExpandHome(path); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(e.Cwd, path)
+}
+
+// Short abbreviates a path for display.
+func (e Env) Short(path string) string {
+	separator := string(filepath.Separator)
+	if rest, ok := strings.CutPrefix(path, e.Cwd+separator); ok && e.Cwd != e.Home {
+		return "." + separator + rest
+	}
+	if rest, ok := strings.CutPrefix(path, e.Home+separator); ok {
+		return "~" + separator + rest
+	}
+	return path
+}

@@ -1,0 +1,88 @@
+package config
+
+import (
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+type keyReader func(*entryReader, gjson.Result)
+
+// entryKeys maps each key that we read, other clients' spellings included, to its reader.
+var entryKeys map[string]keyReader
+
+func init() {
+	entryKeys = spellings(map[string]keyReader{
+		"type transportType": func(r *entryReader, v gjson.Result) { r.kind = r.text(v) },
+		"transport":          (*entryReader).transport,
+		"command":            (*entryReader).command,
+		"args":               func(r *entryReader, v gjson.Result) { r.server.Args = r.list(v) },
+		"cwd":                func(r *entryReader, v gjson.Result) { r.server.Cwd = r.text(v) },
+		"env environment":    func(r *entryReader, v gjson.Result) { r.table(v, &r.server.Env) },
+		"envFile":            func(r *entryReader, v gjson.Result) { r.server.EnvFile = r.text(v) },
+
+		"url serverUrl httpUrl": func(r *entryReader, v gjson.Result) { r.server.URL = strings.TrimSpace(r.text(v)) },
+		"headers":               func(r *entryReader, v gjson.Result) { r.table(v, &r.server.Headers) },
+		"bearerToken":           func(r *entryReader, v gjson.Result) { r.bearer(r.text(v)) },
+		"bearerTokenEnv":        func(r *entryReader, v gjson.Result) { r.bearer("${" + r.text(v) + "}") },
+		"caFile":                func(r *entryReader, v gjson.Result) { r.server.CAFile = r.text(v) },
+		"oauth":                 (*entryReader).oauth,
+		"auth":                  (*entryReader).auth,
+
+		"enabled":      func(r *entryReader, v gjson.Result) { r.server.Enabled = new(r.boolean(v)) },
+		"disabled":     func(r *entryReader, v gjson.Result) { r.disabled = new(r.boolean(v)) },
+		"exposure":     func(r *entryReader, v gjson.Result) { r.server.Exposure = r.exposure(v) },
+		"toolExposure": (*entryReader).toolExposure,
+		"directTools":  (*entryReader).directTools,
+		"allowedTools includeTools enabledTools tools": func(r *entryReader, v gjson.Result) {
+			r.server.Allow = append(r.server.Allow, r.list(v))
+		},
+		"disabledTools disallowedTools excludeTools blockedTools": func(r *entryReader, v gjson.Result) {
+			r.server.Deny = append(r.server.Deny, r.list(v)...)
+		},
+
+		"description":              func(r *entryReader, v gjson.Result) { r.server.Description = r.text(v) },
+		"protocol protocolVersion": (*entryReader).protocol,
+		"lifecycle":                (*entryReader).lifecycle,
+		"timeout":                  func(r *entryReader, v gjson.Result) { r.timeout, r.timeoutLine = r.number(v), r.line },
+		"requestTimeoutMs":         func(r *entryReader, v gjson.Result) { r.server.Timeout = Span(r.number(v), time.Millisecond) },
+		"startupTimeoutMs":         func(r *entryReader, v gjson.Result) { r.server.StartTimeout = Span(r.number(v), time.Millisecond) },
+		"idle_timeout_ms":          func(r *entryReader, v gjson.Result) { r.server.IdleTimeout = new(Span(v.Float(), time.Millisecond)) },
+		"idleTimeout":              func(r *entryReader, v gjson.Result) { r.server.IdleTimeout = new(Span(v.Float(), time.Minute)) },
+		"maxOutputBytes":           func(r *entryReader, v gjson.Result) { r.server.MaxOutputBytes = r.limit(v) },
+		"maxOutputLines":           func(r *entryReader, v gjson.Result) { r.server.MaxOutputLines = r.limit(v) },
+
+		// Harmless here: stderr is always logged, and approval is the business of Pi's permission extensions.
+		"debug autoApprove alwaysAllow trust dev name $comment": func(*entryReader, gjson.Result) {},
+	})
+}
+
+var oauthKeys = spellings(map[string]keyReader{
+	"grantType": func(r *entryReader, v gjson.Result) {
+		r.server.OAuth.GrantType = r.choice(v, "authorization_code", "client_credentials")
+	},
+	"clientRegistration":      func(r *entryReader, v gjson.Result) { r.server.OAuth.Registration = r.choice(v, "auto", "dcr", "cimd") },
+	"clientId":                func(r *entryReader, v gjson.Result) { r.server.OAuth.ClientID = r.text(v) },
+	"clientSecret":            func(r *entryReader, v gjson.Result) { r.server.OAuth.ClientSecret = r.text(v) },
+	"privateKey":              func(r *entryReader, v gjson.Result) { r.server.OAuth.PrivateKey = r.text(v) },
+	"signingAlgorithm":        func(r *entryReader, v gjson.Result) { r.server.OAuth.SigningAlgorithm = r.text(v) },
+	"scope scopes":            func(r *entryReader, v gjson.Result) { r.server.OAuth.Scope = strings.Join(r.items(v), " ") },
+	"clientName":              func(r *entryReader, v gjson.Result) { r.server.OAuth.ClientName = r.text(v) },
+	"clientUri":               func(r *entryReader, v gjson.Result) { r.server.OAuth.ClientURI = r.text(v) },
+	"clientMetadataUrl":       func(r *entryReader, v gjson.Result) { r.server.OAuth.ClientMetadataURL = r.text(v) },
+	"authServerMetadataUrl":   func(r *entryReader, v gjson.Result) { r.server.OAuth.MetadataURL = r.text(v) },
+	"callbackUrl redirectUri": func(r *entryReader, v gjson.Result) { r.server.OAuth.CallbackURL = r.text(v) },
+	"callbackPort":            func(r *entryReader, v gjson.Result) { r.server.OAuth.CallbackPort = r.text(v) },
+	"authorizationParams":     func(r *entryReader, v gjson.Result) { r.table(v, &r.server.OAuth.Parameters) },
+})
+
+func spellings(readers map[string]keyReader) map[string]keyReader {
+	keys := map[string]keyReader{}
+	for names, reader := range readers {
+		for name := range strings.FieldsSeq(names) {
+			keys[name] = reader
+		}
+	}
+	return keys
+}

@@ -1,0 +1,96 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"pi-mcp/config/environ"
+	"pi-mcp/config/safefile"
+)
+
+// GlobalPath returns the user's own mcp.json.
+func GlobalPath(env environ.Env) string { return env.AgentPath("mcp.json") }
+
+// GlobalPaths returns the user's files, lowest layer first.
+func GlobalPaths(env environ.Env) []string {
+	return []string{filepath.Join(env.Home, ".config", "mcp", "mcp.json"), GlobalPath(env)}
+}
+
+// ProjectPaths returns the three files that a project may have.
+func ProjectPaths(env environ.Env) (shared, claude, pi string) {
+	return filepath.Join(env.Cwd, "mcp.json"), filepath.Join(env.Cwd, ".mcp.json"), filepath.Join(env.Cwd, ".pi", "mcp.json")
+}
+
+// Find reads the files that exist, lowest layer first. Reading a project's file runs and expands nothing.
+func Find(env environ.Env) (global, project []*File) {
+	var seen []string
+	read := func(into *[]*File, path string, scope Scope) *File {
+		file := ReadFile(path, scope)
+		if !file.Exists() {
+			return nil
+		}
+		// Pi may run inside the agent directory, where the user's file is not a project's.
+		if target := safefile.Target(path); !slices.Contains(seen, target) {
+			seen, *into = append(seen, target), append(*into, file)
+		}
+		return file
+	}
+	for _, path := range GlobalPaths(env) {
+		read(&global, path, Global)
+	}
+	shared, claude, pi := ProjectPaths(env)
+	if file := read(&project, shared, Project); file == nil {
+		read(&project, claude, Project)
+	} else if ReadFile(claude, Project).Exists() && safefile.Target(claude) != safefile.Target(shared) {
+		file.Problems = append(file.Problems, Problem{Path: claude, Message: "is ignored, because mcp.json is beside it", Warning: true})
+	}
+	read(&project, pi, Project)
+	return global, project
+}
+
+// Merged is the outcome of all layers.
+type Merged struct {
+	Servers            []*Server // in the order of their first appearance
+	Problems           []Problem // those of invalid servers are in Server.Invalid
+	AutoEnableCodemode bool
+}
+
+// Merge layers files. A later entry replaces an earlier one whole, and so inherits none of its credentials.
+// One with no command or address changes only its flags.
+func Merge(files []*File) Merged {
+	merged := Merged{AutoEnableCodemode: true}
+	position := map[string]int{}
+	for _, file := range files {
+		merged.Problems = append(merged.Problems, file.Problems...)
+		merged.AutoEnableCodemode = *cmp.Or(file.AutoEnableCodemode, &merged.AutoEnableCodemode)
+		for _, entry := range file.Servers {
+			server := *entry
+			server.Restricted = file.Restricted
+			flagsOnly := server.Transport == "" && server.Invalid == nil
+			index, exists := position[Identifier(server.Name)]
+			switch {
+			case exists && flagsOnly:
+				merged.Servers[index].overlay(server.Flags)
+				merged.Servers[index].Override = &server.Source
+			case exists:
+				below := merged.Servers[index]
+				server.Shadows = below.Shadows || file.Scope == Project && below.Source.Scope != Project
+				if below.Source.Scope == Extension {
+					message := fmt.Sprintf("overrides the server that %s registered", below.Source.Path)
+					merged.Problems = append(merged.Problems, Problem{file.Path, server.Source.Line, server.Name, message, true})
+				}
+				merged.Servers[index] = &server
+			case flagsOnly && !server.IsEnabled(): // a teammate may have the server that it switches off
+			default:
+				if flagsOnly {
+					server.Invalid = Problem{file.Path, server.Source.Line, server.Name, `needs a "command" or a "url"`, false}
+				}
+				position[Identifier(server.Name)] = len(merged.Servers)
+				merged.Servers = append(merged.Servers, &server)
+			}
+		}
+	}
+	return merged
+}

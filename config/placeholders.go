@@ -1,0 +1,107 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"pi-mcp/config/environ"
+)
+
+const (
+	variableName = `[A-Za-z_][A-Za-z0-9_]*`
+	braced       = `\$\$\{|\$\{(?:env:)?(?P<name>` + variableName + `|/)(?P<fallback>:-[^}]*)?\}|\$\{input:(?P<input>[^}]*)\}` +
+		`|\$env:(?P<shell>` + variableName + `)|\{env:(?P<opencode>` + variableName + `)\}`
+	// Pi's built-in also takes a bare $NAME in env and headers. Capitals at a word's start tell it from a password.
+	bare = `|(?P<lead>^|[\s:=/])(?P<dollars>\$\$?)(?P<bare>[A-Z_][A-Z0-9_]+)\b`
+)
+
+var (
+	placeholders       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(braced) })
+	placeholdersOrBare = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(braced + bare) })
+)
+
+// expander fills in placeholders. What it puts in is never looked at again.
+type expander struct {
+	env     environ.Env
+	visible environ.Vars
+	used    func(name, value string)
+}
+
+func (x expander) expand(text string, pattern *regexp.Regexp) (string, error) {
+	var out strings.Builder
+	done := 0
+	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		group := func(name string) string {
+			if i := pattern.SubexpIndex(name); i >= 0 && match[2*i] >= 0 {
+				return text[match[2*i]:match[2*i+1]]
+			}
+			return ""
+		}
+		out.WriteString(text[done:match[0]] + group("lead"))
+		done = match[1]
+		name := cmp.Or(group("name"), group("shell"), group("opencode"), group("bare"))
+		switch {
+		case text[match[0]:done] == "$${":
+			out.WriteString("${")
+		case group("dollars") == "$$":
+			out.WriteString("$" + name)
+		case name == "":
+			value, err := x.input(group("input"))
+			if err != nil {
+				return "", err
+			}
+			out.WriteString(value)
+		default:
+			value, err := x.variable(name, group("fallback"))
+			if err != nil {
+				return "", err
+			}
+			out.WriteString(value)
+		}
+	}
+	return out.String() + text[done:], nil
+}
+
+func (x expander) variable(name, fallback string) (string, error) {
+	switch name {
+	case "workspaceFolder", "workspaceRoot":
+		return x.env.Cwd, nil
+	case "workspaceFolderBasename":
+		return filepath.Base(x.env.Cwd), nil
+	case "userHome":
+		return x.env.Home, nil
+	case "pathSeparator", "/":
+		return string(filepath.Separator), nil
+	}
+	value, visible := x.visible.Lookup(name)
+	_, set := x.env.Lookup(name)
+	switch {
+	case value == "" && fallback != "":
+		return fallback[len(":-"):], nil
+	case visible:
+		x.used(name, value)
+		return value, nil
+	case set:
+		return "", fmt.Errorf("a project that is allowed once cannot read %s. Trust it with /mcp trust, or add %[1]s to MY_PI_MCP_ENV_ALLOWLIST", name)
+	}
+	return "", fmt.Errorf("the variable %s is not set. Set it before starting Pi, or give a default as ${%[1]s:-value}", name)
+}
+
+// input answers one of VS Code's prompts from the environment, since Pi's dialogs cannot hide a password.
+func (x expander) input(id string) (string, error) {
+	name := "MCP_INPUT_" + strings.ToUpper(Identifier(id))
+	if _, set := x.env.Lookup(name); !set {
+		return "", fmt.Errorf("the input %q is missing. Set the variable %s before starting Pi", id, name)
+	}
+	return x.variable(name, "")
+}
+
+// asCommand recognises a "!command" value.
+func asCommand(value string) (string, bool) {
+	command, ok := strings.CutPrefix(value, "!")
+	return command, ok && !strings.HasPrefix(command, "!")
+}

@@ -1,0 +1,46 @@
+package policy
+
+import (
+	"context"
+	"net/url"
+	"os/exec"
+	"strings"
+	"time"
+
+	"pi-mcp/config/environ"
+)
+
+// githubRepos returns "owner/name" for each GitHub remote. Asking git covers worktrees and insteadOf.
+func githubRepos(ctx context.Context, env environ.Env) []string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	git := exec.CommandContext(ctx, "git", "remote", "-v")
+	git.Dir, git.Env = env.Cwd, env.Pairs()
+	listing, _ := git.Output() // outside a repository there are no remotes
+	var repos []string
+	for line := range strings.Lines(string(listing)) {
+		if fields := strings.Fields(line); len(fields) > 1 && githubRepo(fields[1]) != "" {
+			repos = append(repos, githubRepo(fields[1]))
+		}
+	}
+	return repos
+}
+
+func githubRepo(remote string) string {
+	if !strings.Contains(remote, "://") { // git@github.com:owner/name
+		remote = "ssh://" + strings.Replace(remote, ":", "/", 1)
+	}
+	address, err := url.Parse(remote)
+	if err != nil {
+		return ""
+	}
+	host := strings.ToLower(address.Hostname())
+	// People with two accounts name SSH hosts such as github.com-work or github-work.
+	suffix, named := strings.CutPrefix(strings.Replace(host, "github.com", "github", 1), "github")
+	isAlias := named && strings.Contains(address.Scheme, "ssh") && !strings.Contains(suffix, ".") && (suffix == "" || suffix[0] == '-' || suffix[0] == '_')
+	repo := strings.TrimSuffix(strings.Trim(address.Path, "/"), ".git")
+	if strings.Count(repo, "/") == 1 && (isAlias || host == "github.com" || host == "www.github.com" || host == "ssh.github.com") {
+		return repo
+	}
+	return ""
+}

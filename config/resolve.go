@@ -1,0 +1,186 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+	"golang.org/x/net/http/httpguts"
+
+	"pi-mcp/config/environ"
+	"pi-mcp/config/safefile"
+	"pi-mcp/output/plain"
+)
+
+// Resolver turns an entry into what is really started or contacted.
+type Resolver struct {
+	Env     environ.Env
+	Public  environ.Vars // what any server may see; all that a restricted entry's placeholders can
+	Secrets *plain.Secrets
+	// Run runs a "!command" and returns its output. When it is nil, such values stay as they are written.
+	Run func(ctx context.Context, command string) (string, error)
+}
+
+// Resolve expands each field of the server's endpoint, once.
+func (r Resolver) Resolve(ctx context.Context, server *Server) (Endpoint, error) {
+	x := &resolution{Resolver: r, ctx: ctx, server: server, expander: expander{env: r.Env, visible: r.Env.Vars}}
+	if server.Restricted {
+		x.visible = r.Public
+	}
+	x.used = func(name, value string) {
+		if _, public := r.Public.Lookup(name); !public || isSecretName(name) {
+			r.Secrets.Add(value)
+		}
+	}
+	e := server.Endpoint
+	if e.Transport == Stdio {
+		x.process(&e)
+	} else {
+		x.address(&e)
+	}
+	return e, x.err
+}
+
+type resolution struct {
+	Resolver
+	expander
+	ctx    context.Context
+	server *Server
+	err    error
+}
+
+func (x *resolution) fail(field string, err error) {
+	if x.err == nil && err != nil {
+		x.err = Problem{Path: x.server.Source.Path, Line: x.server.Source.Line, Field: x.server.Name + "." + plain.Line(field), Message: err.Error()}
+	}
+}
+
+func (x *resolution) text(field, value string) string {
+	if !strings.ContainsAny(value, "${") {
+		return value
+	}
+	value, err := x.expand(value, placeholders())
+	x.fail(field, err)
+	return value
+}
+
+func (x *resolution) path(field, value string) string {
+	return x.text(field, x.Env.ExpandHome(value))
+}
+
+// secret resolves a value that may be a "!command".
+func (x *resolution) secret(field, value string) string {
+	var err error
+	command, isCommand := asCommand(value)
+	switch {
+	case isCommand && x.server.Restricted:
+		err = errors.New("a project that is allowed once cannot run a !command. Trust it with /mcp trust")
+	case isCommand && x.Run != nil && x.err == nil:
+		value, err = x.Run(x.ctx, command)
+		x.Secrets.Add(value)
+	case strings.HasPrefix(value, "!!") || strings.HasPrefix(value, "$!"):
+		value = value[1:]
+	case !isCommand && strings.ContainsAny(value, "${"):
+		value, err = x.expand(value, placeholdersOrBare())
+	}
+	x.fail(field, err)
+	if isSecretName(field) {
+		x.Secrets.Add(value)
+	}
+	return value
+}
+
+func (x *resolution) table(field string, table map[string]string) map[string]string {
+	resolved := make(map[string]string, len(table))
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		resolved[name] = x.secret(field+"."+name, table[name])
+	}
+	return resolved
+}
+
+func (x *resolution) process(e *Endpoint) {
+	e.Command = x.path("command", e.Command)
+	e.Cwd = x.Env.Abs(x.path("cwd", e.Cwd))
+	e.Args = slices.Clone(e.Args)
+	for i, arg := range e.Args {
+		e.Args[i] = x.path(fmt.Sprintf("args.%d", i), arg)
+	}
+	maskWords(append(strings.Fields(e.Command), e.Args...), x.Secrets.Add)
+	own := x.table("env", e.Env)
+	e.Env = x.envFile(e.EnvFile)
+	maps.Copy(e.Env, own)
+	for _, value := range e.Env {
+		maskAddress(value, x.Secrets.Add)
+	}
+}
+
+func (x *resolution) envFile(path string) map[string]string {
+	vars := map[string]string{}
+	if path == "" {
+		return vars
+	}
+	if x.server.Restricted {
+		x.fail("envFile", errors.New("a project that is allowed once cannot read an envFile. Trust it with /mcp trust"))
+		return vars
+	}
+	path = x.Env.Abs(x.path("envFile", path))
+	data, err := safefile.Read(path, MaxFileSize)
+	if err == nil && data != nil {
+		data, err = decode(data)
+	}
+	if err == nil && data != nil {
+		vars, err = godotenv.UnmarshalBytes(data)
+	}
+	if err != nil || data == nil { // the parser's own message quotes the file
+		x.fail("envFile", fmt.Errorf("%s is missing, or is not lines of NAME=value", path))
+		return map[string]string{}
+	}
+	for name, value := range vars {
+		if isSecretName(name) {
+			x.Secrets.Add(value)
+		}
+	}
+	return vars
+}
+
+func (x *resolution) address(e *Endpoint) {
+	e.URL = x.text("url", e.URL)
+	maskAddress(e.URL, x.Secrets.Add)
+	address, err := url.Parse(e.URL)
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		x.fail("url", errors.New("must be an address that starts with http:// or https://"))
+	} else if e.Provider != "" && !IsSecure(address) {
+		x.fail("auth", errors.New("a provider's token is sent only over https, or to this machine"))
+	}
+	e.Headers = x.table("headers", e.Headers)
+	for name, value := range e.Headers {
+		if e.Headers[name] = strings.TrimSpace(value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(e.Headers[name]) {
+			x.fail("headers."+name, errors.New("is not a valid HTTP header: look for a space in its name or a line break in its value"))
+		}
+	}
+	if e.CAFile != "" {
+		e.CAFile = x.Env.Abs(x.path("caFile", e.CAFile))
+	}
+	o := &e.OAuth
+	o.ClientSecret, o.PrivateKey = x.secret("oauth.clientSecret", o.ClientSecret), x.secret("oauth.privateKey", o.PrivateKey)
+	o.Parameters = x.table("oauth.authorizationParams", o.Parameters)
+	for _, field := range []*string{&o.ClientID, &o.Scope, &o.ClientName, &o.ClientURI, &o.ClientMetadataURL, &o.MetadataURL, &o.CallbackURL, &o.CallbackPort} {
+		*field = x.text("oauth", *field)
+	}
+}
+
+// IsLoopback reports whether an address is on this machine.
+func IsLoopback(address *url.URL) bool {
+	return strings.EqualFold(address.Hostname(), "localhost") || net.ParseIP(address.Hostname()).IsLoopback()
+}
+
+// IsSecure reports whether a credential may be sent to an address.
+func IsSecure(address *url.URL) bool {
+	return address.Scheme == "https" || address.Scheme == "http" && IsLoopback(address)
+}

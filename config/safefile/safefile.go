@@ -1,0 +1,119 @@
+// Package safefile reads and replaces files that other processes and people also edit.
+package safefile
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
+
+	"pi-mcp/config/environ"
+)
+
+// Hash returns the SHA-256 of data, in lower-case hex.
+func Hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// Name derives a file name from what identifies its content.
+func Name(identity ...string) string { return Hash([]byte(strings.Join(identity, "\x00")))[:32] }
+
+// Read returns a file's bytes, or nil when it does not exist.
+func Read(path string, limit int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || isBelowFile(path, err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular(): // a repository can link to a pipe or a device
+		return nil, errors.New("not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)
+	}
+	return data, err
+}
+
+func isBelowFile(path string, err error) bool {
+	if err == nil {
+		return false
+	}
+	parent, err := os.Stat(filepath.Dir(path))
+	return err == nil && !parent.IsDir()
+}
+
+// Target follows symbolic links, including one whose target does not exist yet.
+func Target(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	link, err := os.Readlink(path)
+	switch {
+	case err != nil:
+		return path
+	case filepath.IsAbs(link):
+		return link
+	}
+	return filepath.Join(filepath.Dir(path), link)
+}
+
+// Write replaces a file atomically. It keeps the mode and symbolic links; a new file is private.
+func Write(path string, data []byte) error {
+	path = Target(path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return atomic.WriteFile(path, bytes.NewReader(data))
+}
+
+// WriteJSON writes a value as indented JSON.
+func WriteJSON(path string, value any) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "\t")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return Write(path, text.Bytes())
+}
+
+// Locked runs work while no other process does so for the same path.
+// The lock file is in the agent directory, so that none litters a repository.
+func Locked(ctx context.Context, env environ.Env, path string, work func() error) error {
+	dir := env.AgentPath("mcp-locks")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
+	defer cancel()
+	lock := flock.New(filepath.Join(dir, Name(Target(path))))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("another process is changing %s: %w", path, err)
+	}
+	defer lock.Close()
+	return work()
+}

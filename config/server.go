@@ -1,0 +1,199 @@
+// Package config finds, parses, merges, expands and edits mcp.json files.
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"github.com/tidwall/match"
+)
+
+// Scope says who wrote an entry.
+type Scope string
+
+// The scopes, in the order in which they are layered.
+const (
+	Extension Scope = "extension"
+	Global    Scope = "global"
+	Project   Scope = "project"
+)
+
+// Transport is how a server is reached.
+type Transport string
+
+// The transports. HTTP falls back to SSE by itself.
+const (
+	Stdio Transport = "stdio"
+	HTTP  Transport = "http"
+	SSE   Transport = "sse"
+)
+
+// Exposure is how a tool reaches the model.
+type Exposure string
+
+// The exposures. OnDemand, the default, is mcp_load and mcp_call; the others are Pi's.
+const (
+	OnDemand Exposure = "on-demand"
+	Direct   Exposure = "direct"
+	Codemode Exposure = "codemode"
+	Deferred Exposure = "deferred"
+	Hidden   Exposure = "hidden"
+)
+
+// Exposures lists the values of "exposure".
+var Exposures = []string{string(OnDemand), string(Direct), string(Codemode), string(Deferred), string(Hidden)}
+
+// Source is where an entry is written.
+type Source struct {
+	Scope Scope
+	Path  string
+	Line  int
+	Keys  []string // from the root of the file to the entry
+}
+
+// Server is one entry, normalised. Its strings still hold their placeholders.
+type Server struct {
+	Name     string
+	Source   Source
+	Override *Source // the flags-only entry that lies over this one
+	JSON     string  // the entry as written, less comments
+	Invalid  error   // why it cannot be used
+
+	Endpoint
+	Flags
+	Description    string
+	KeepAlive      bool
+	Timeout        time.Duration
+	StartTimeout   time.Duration
+	IdleTimeout    *time.Duration // nil leaves it to the environment; zero is never
+	MaxOutputBytes int
+	MaxOutputLines int
+
+	Restricted bool // from a project that is allowed once
+	Shadows    bool // a project entry that took the name of one of the user's
+}
+
+// Endpoint is all that decides what is started or contacted.
+type Endpoint struct {
+	Transport Transport // empty in a flags-only entry
+	Protocol  string    // a pinned protocol version
+	Command   string
+	Args      []string
+	Cwd       string
+	Env       map[string]string
+	EnvFile   string
+	URL       string
+	Headers   map[string]string
+	CAFile    string
+	Provider  string // the Pi provider whose token is sent
+	OAuth     OAuth
+}
+
+// OAuth holds the "oauth" settings.
+type OAuth struct {
+	Off               bool
+	GrantType         string
+	ClientID          string
+	ClientSecret      string
+	PrivateKey        string
+	SigningAlgorithm  string
+	Scope             string
+	ClientName        string
+	ClientURI         string
+	ClientMetadataURL string
+	Registration      string
+	MetadataURL       string
+	CallbackURL       string
+	CallbackPort      string
+	Parameters        map[string]string
+}
+
+// Flags are what a flags-only entry may change.
+type Flags struct {
+	Enabled      *bool
+	Exposure     Exposure
+	ToolExposure []ToolRule
+	Allow        [][]string // a tool must match each list
+	Deny         []string
+}
+
+// ToolRule is one member of "toolExposure".
+type ToolRule struct {
+	Pattern  string
+	Exposure Exposure
+}
+
+// IsEnabled reports whether the entry is switched on.
+func (f Flags) IsEnabled() bool { return f.Enabled == nil || *f.Enabled }
+
+// ServerExposure returns the exposure of tools that no rule names.
+func (f Flags) ServerExposure() Exposure { return cmp.Or(f.Exposure, OnDemand) }
+
+// ExposureOf returns a tool's exposure. Lists hide first; then an exact name beats the first pattern.
+func (f Flags) ExposureOf(tool string) Exposure {
+	matches := func(pattern string) bool { return MatchesPattern(tool, pattern) }
+	leavesOut := func(list []string) bool { return !slices.ContainsFunc(list, matches) }
+	if slices.ContainsFunc(f.Deny, matches) || slices.ContainsFunc(f.Allow, leavesOut) {
+		return Hidden
+	}
+	rule := slices.IndexFunc(f.ToolExposure, func(r ToolRule) bool { return r.Pattern == tool })
+	if rule < 0 {
+		rule = slices.IndexFunc(f.ToolExposure, func(r ToolRule) bool { return matches(r.Pattern) })
+	}
+	if rule < 0 {
+		return f.ServerExposure()
+	}
+	return f.ToolExposure[rule].Exposure
+}
+
+// MayExpose reports, before the tools are known, whether any of them can have that exposure.
+func (f Flags) MayExpose(exposure Exposure) bool {
+	return f.ServerExposure() == exposure ||
+		slices.ContainsFunc(f.ToolExposure, func(r ToolRule) bool { return r.Exposure == exposure })
+}
+
+func (f *Flags) overlay(top Flags) {
+	f.Enabled = cmp.Or(top.Enabled, f.Enabled)
+	f.Exposure = cmp.Or(top.Exposure, f.Exposure)
+	if top.ToolExposure != nil {
+		f.ToolExposure = top.ToolExposure
+	}
+	f.Allow = slices.Concat(f.Allow, top.Allow)
+	f.Deny = slices.Concat(f.Deny, top.Deny)
+}
+
+// MatchesPattern matches a name against a pattern in which * stands for any text and ? for one character.
+func MatchesPattern(name, pattern string) bool { return name == pattern || match.Match(name, pattern) }
+
+// Identifier cleans a name as Pi's built-in does, with one underscore for each UTF-16 unit that it refuses.
+func Identifier(name string) string {
+	var out strings.Builder
+	for _, r := range name {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+			out.WriteRune(r)
+		} else {
+			out.WriteString("__"[:utf16.RuneLen(r)])
+		}
+	}
+	return out.String()
+}
+
+// Winner returns the entry that decides the server's flags.
+func (s *Server) Winner() Source { return *cmp.Or(s.Override, &s.Source) }
+
+// UsesOAuth reports whether the server may be signed in to. Configured credentials win.
+func (e Endpoint) UsesOAuth() bool {
+	if e.Transport == Stdio || e.OAuth.Off || e.Provider != "" {
+		return false
+	}
+	for name := range e.Headers {
+		configured := e.OAuth.ClientID != "" || e.OAuth.Scope != ""
+		if strings.EqualFold(name, "Authorization") || isSecretName(name) && !configured {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,193 @@
+// Package snapshot keeps backups and profiles, in the folders and formats of @spences10/pi-mcp.
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/pretty"
+
+	"pi-mcp/config"
+	"pi-mcp/config/environ"
+	"pi-mcp/config/safefile"
+	"pi-mcp/trust"
+)
+
+const (
+	formatVersion = 1
+	timeLayout    = "2006-01-02T15:04:05.000Z"
+)
+
+// Backup is a copy of every config file at one time.
+type Backup struct {
+	Name    string `json:"-"`
+	Err     error  `json:"-"` // why it cannot be used
+	Version int    `json:"version"`
+	Created string `json:"created_at"`
+	Cwd     string `json:"cwd"`
+	// Global and Project are all that @spences10/pi-mcp writes and reads. Files adds the exact bytes, by layer.
+	Global  parsedCopy           `json:"global"`
+	Project parsedCopy           `json:"project"`
+	Files   map[string]exactCopy `json:"files,omitempty"`
+}
+
+type parsedCopy struct {
+	Exists bool            `json:"exists"`
+	Config json.RawMessage `json:"config"`
+}
+
+type exactCopy struct {
+	Bytes   []byte `json:"bytes"` // null when there was no file
+	Trusted bool   `json:"trusted,omitempty"`
+}
+
+// layer is a place for a config file. A backup names layers, never paths, so it cannot send a restore anywhere else.
+type layer struct {
+	name, path string
+	project    bool
+}
+
+func layers(env environ.Env) []layer {
+	shared, claude, pi := config.ProjectPaths(env)
+	all := []layer{
+		{"shared", config.GlobalPaths(env)[0], false}, {"global", config.GlobalPath(env), false},
+		{"mcp.json", shared, true}, {".mcp.json", claude, true}, {".pi/mcp.json", pi, true},
+	}
+	return slices.DeleteFunc(all, func(l layer) bool { return l.project && slices.Contains(config.GlobalPaths(env), l.path) })
+}
+
+// Take saves a backup, and returns its path.
+func Take(env environ.Env) (string, error) {
+	none := parsedCopy{Config: json.RawMessage(`{"mcpServers":{}}`)}
+	backup := Backup{Version: formatVersion, Cwd: env.Cwd, Global: none, Project: none, Files: map[string]exactCopy{}}
+	for _, l := range layers(env) {
+		doc, err := config.ReadDocument(l.path)
+		if err != nil && doc.Bytes == nil {
+			return "", err
+		}
+		backup.Files[l.name] = exactCopy{doc.Bytes, l.project && trust.IsTrusted(env, l.path, doc.Bytes)}
+		parsed := parsedCopy{Exists: true, Config: json.RawMessage(cmp.Or(doc.Root.Raw, "{}"))}
+		switch {
+		case doc.Bytes == nil || err != nil:
+		case l.name == "global":
+			backup.Global = parsed
+		case (l.name == "mcp.json" || l.name == ".mcp.json") && !backup.Project.Exists:
+			backup.Project = parsed
+		}
+	}
+	for now := time.Now().UTC(); ; now = now.Add(time.Millisecond) {
+		backup.Created = now.Format(timeLayout)
+		path := env.AgentPath("mcp-backups", "mcp-config-"+strings.NewReplacer(":", "-", ".", "-").Replace(backup.Created)+".json")
+		if _, err := os.Lstat(path); err != nil {
+			return path, safefile.WriteJSON(path, backup)
+		}
+	}
+}
+
+// Backups lists the backups, newest first.
+func Backups(env environ.Env) []Backup {
+	var backups []Backup
+	for _, name := range slices.Backward(jsonFiles(env.AgentPath("mcp-backups"))) {
+		backup := Backup{Name: name}
+		if backup.Err = readSnapshot(env.AgentPath("mcp-backups", name), &backup); backup.Err == nil && backup.Version != formatVersion {
+			backup.Err = fmt.Errorf("it has version %d, and this release reads only %d", backup.Version, formatVersion)
+		}
+		backups = append(backups, backup)
+	}
+	return backups
+}
+
+func jsonFiles(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // no folder is no files
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".json" {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+func readSnapshot(path string, into any) error {
+	data, err := safefile.Read(path, 16*config.MaxFileSize)
+	if err != nil {
+		return err
+	}
+	doc, err := config.ParseDocument(path, data)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(doc.Root.Raw), into)
+}
+
+// Change is one file that a restore would write or, when Bytes is nil, delete.
+type Change struct {
+	Path string
+	exactCopy
+}
+
+// Plan returns what a restore would change. A backup from another project changes only the user's own files.
+func (b Backup) Plan(env environ.Env) []Change {
+	files := b.Files
+	if files == nil {
+		project := "mcp.json"
+		if _, found := config.Find(env); len(found) > 0 && filepath.Base(found[0].Path) == ".mcp.json" {
+			project = ".mcp.json" // such a backup does not say which of the two it holds
+		}
+		files = map[string]exactCopy{"global": b.Global.exact(), project: b.Project.exact()}
+	}
+	var changes []Change
+	for _, l := range layers(env) {
+		saved, covered := files[l.name]
+		current, _ := safefile.Read(l.path, config.MaxFileSize)
+		if covered && (!l.project || b.IsFrom(env)) && (!bytes.Equal(current, saved.Bytes) || (current == nil) != (saved.Bytes == nil)) {
+			changes = append(changes, Change{l.path, saved})
+		}
+	}
+	return changes
+}
+
+// IsFrom reports whether the backup was taken in this project.
+func (b Backup) IsFrom(env environ.Env) bool {
+	return safefile.Target(b.Cwd) == safefile.Target(env.Cwd)
+}
+
+func (c parsedCopy) exact() exactCopy {
+	if !c.Exists {
+		return exactCopy{}
+	}
+	return exactCopy{Bytes: pretty.PrettyOptions([]byte(c.Config), &pretty.Options{Indent: "  "})}
+}
+
+// Restore applies a plan, after taking the backup whose path it returns.
+// A project's file is trusted afterwards only if it was both when it was saved and just now.
+func Restore(ctx context.Context, env environ.Env, changes []Change) (safetyCopy string, err error) {
+	if safetyCopy, err = Take(env); err != nil {
+		return "", fmt.Errorf("nothing was restored, as no safety copy could be taken: %w", err)
+	}
+	for _, change := range changes {
+		err = errors.Join(err, safefile.Locked(ctx, env, change.Path, func() error {
+			if change.Bytes == nil {
+				if err := os.Remove(change.Path); !errors.Is(err, fs.ErrNotExist) {
+					return err
+				}
+				return nil
+			}
+			before, _ := safefile.Read(change.Path, config.MaxFileSize)
+			if err := safefile.Write(change.Path, change.Bytes); err != nil || !change.Trusted || !trust.IsTrusted(env, change.Path, before) {
+				return err
+			}
+			return trust.Remember(ctx, env, change.Path, change.Bytes)
+		}))
+	}
+	return safetyCopy, err
+}

@@ -1,0 +1,71 @@
+package snapshot
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"pi-mcp/config"
+	"pi-mcp/config/environ"
+	"pi-mcp/config/safefile"
+	"pi-mcp/config/suggest"
+)
+
+// Profile is a named set of servers, as their entries are written: with nothing expanded.
+type Profile struct {
+	Version int             `json:"version"`
+	Created string          `json:"created_at"`
+	Servers json.RawMessage `json:"mcpServers"`
+}
+
+// ProfileNames lists the profiles.
+func ProfileNames(env environ.Env) []string {
+	names := jsonFiles(env.AgentPath("mcp-profiles"))
+	for i := range names {
+		names[i] = strings.TrimSuffix(names[i], ".json")
+	}
+	return names
+}
+
+// ReadProfile returns a profile's servers, as a config file.
+func ReadProfile(env environ.Env, name string) (*config.File, error) {
+	if names := ProfileNames(env); !slices.Contains(names, name) {
+		return nil, fmt.Errorf("there is no profile named %q.%s", name, suggest.Hint(name, names))
+	}
+	file := config.ReadFile(env.AgentPath("mcp-profiles", name+".json"), config.Global)
+	switch {
+	case !file.Readable():
+		return nil, file.Problems[0]
+	case file.At("version").Int() > formatVersion:
+		return nil, fmt.Errorf("the profile %s was saved by a newer release", name)
+	case !file.At("mcpServers").IsObject():
+		return nil, fmt.Errorf(`the profile %s has no "mcpServers"`, name)
+	}
+	return file, nil
+}
+
+// SaveProfile saves servers under a name, and returns those that it took.
+// One that is only allowed once is left out: loaded into the user's own file, it would be trusted.
+func SaveProfile(env environ.Env, name string, servers []*config.Server) (saved []string, err error) {
+	if name == "" || config.Identifier(name) != strings.ReplaceAll(name, "-", "_") {
+		return nil, errors.New("a profile's name may have only letters, digits, _ and -")
+	}
+	doc, _ := config.ParseDocument(name, nil) // nothing parses as an empty object
+	for _, server := range servers {
+		if server.Restricted || server.Source.Scope == config.Extension {
+			continue
+		}
+		saved = append(saved, server.Name)
+		if err := doc.SetServer(server); err != nil {
+			return nil, err
+		}
+	}
+	if len(saved) == 0 {
+		return nil, errors.New("there is no trusted server to save")
+	}
+	profile := Profile{formatVersion, time.Now().UTC().Format(timeLayout), json.RawMessage(doc.At("mcpServers").Raw)}
+	return saved, safefile.WriteJSON(env.AgentPath("mcp-profiles", name+".json"), profile)
+}

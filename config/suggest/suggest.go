@@ -1,0 +1,35 @@
+// Package suggest finds what a mistyped name was meant to be.
+package suggest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "", ".", "")
+
+// Nearest returns the closest candidate, and whether it is close enough to be a slip of the fingers.
+func Nearest(name string, candidates []string) (nearest string, slip bool) {
+	const longestName = 200
+	fold := func(s string) string { return separators.Replace(strings.ToLower(s[:min(len(s), longestName)])) }
+	wanted, best := fold(name), -1
+	for _, candidate := range candidates {
+		if distance := levenshtein.ComputeDistance(wanted, fold(candidate)); best < 0 || distance < best {
+			nearest, best = candidate, distance
+		}
+	}
+	return nearest, best >= 0 && best <= min(2, (len(wanted)+1)/3)
+}
+
+// Hint returns a sentence that offers the nearest candidate, or "" when there is none.
+func Hint(name string, candidates []string) string {
+	switch nearest, slip := Nearest(name, candidates); {
+	case slip:
+		return fmt.Sprintf(" Did you mean %q?", nearest)
+	case nearest != "":
+		return fmt.Sprintf(" The nearest is %q.", nearest)
+	}
+	return ""
+}

@@ -1,0 +1,188 @@
+// Package rawjson frames and outlines JSON messages without decoding them.
+//
+// gjson walks a value again for each level that it descends, which is too slow for a result of many
+// megabytes. Parse validates a message and finds its parts in a single pass; gjson reads the small ones.
+package rawjson
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/tidwall/gjson"
+)
+
+// MaxDepth bounds nesting, so that no later recursion over a message can exhaust the stack.
+const MaxDepth = 256
+
+// ErrTooDeep reports JSON that is nested past MaxDepth.
+var ErrTooDeep = fmt.Errorf("JSON is nested deeper than the limit of %d levels", MaxDepth)
+
+var errSyntax = errors.New("invalid JSON")
+
+// Keep decides whether Parse records the next child of parent, which is depth levels below the root.
+type Keep func(parent *Value, depth int) bool
+
+// Parse validates data and returns the parts that keep asks for. They alias data.
+func Parse(data []byte, keep Keep) (Value, error) {
+	p := parser{data: data, keep: keep}
+	var root Value
+	err := p.value(&root, 0)
+	if err == nil && p.peek() == 0 && p.at == len(data) {
+		return root, nil
+	}
+	if errors.Is(err, ErrTooDeep) {
+		return Value{}, err
+	}
+	return Value{}, fmt.Errorf("%w at byte %d", errSyntax, min(p.at, len(data)))
+}
+
+// TopLevel keeps the root's own members.
+func TopLevel(_ *Value, depth int) bool { return depth == 0 }
+
+type parser struct {
+	data []byte
+	at   int
+	keep Keep
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (p *parser) peek() byte {
+	for ; p.at < len(p.data); p.at++ {
+		if c := p.data[p.at]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
+}
+
+// value reads one value and, unless into is nil, records it.
+func (p *parser) value(into *Value, depth int) (err error) {
+	first := p.peek()
+	start := p.at
+	switch first {
+	case '"':
+		err = p.text()
+	case '{':
+		err = p.container(into, depth, '}')
+	case '[':
+		err = p.container(into, depth, ']')
+	default:
+		err = p.scalar()
+	}
+	if err == nil && into != nil {
+		into.Raw = p.data[start:p.at:p.at]
+	}
+	return err
+}
+
+func (p *parser) container(into *Value, depth int, closer byte) error {
+	if depth >= MaxDepth {
+		return ErrTooDeep
+	}
+	if into != nil {
+		into.Raw = p.data[p.at : p.at+1] // lets keep tell an object from an array
+	}
+	p.at++
+	if p.peek() == closer {
+		p.at++
+		return nil
+	}
+	for {
+		var child *Value
+		if into != nil {
+			if p.keep(into, depth) {
+				into.Items = append(into.Items, Value{})
+				child = &into.Items[len(into.Items)-1]
+			}
+			into.Len++
+		}
+		if closer == '}' {
+			if err := p.key(child); err != nil {
+				return err
+			}
+		}
+		if err := p.value(child, depth+1); err != nil {
+			return err
+		}
+		switch p.peek() {
+		case ',':
+			p.at++
+		case closer:
+			p.at++
+			return nil
+		default:
+			return errSyntax
+		}
+	}
+}
+
+func (p *parser) key(into *Value) error {
+	if p.peek() != '"' {
+		return errSyntax
+	}
+	start := p.at
+	if err := p.text(); err != nil {
+		return err
+	}
+	if into != nil {
+		into.Key = Value{Raw: p.data[start:p.at]}.String()
+	}
+	if p.peek() != ':' {
+		return errSyntax
+	}
+	p.at++
+	return nil
+}
+
+func (p *parser) scalar() error {
+	start := p.at
+	for p.at < len(p.data) {
+		if c := p.data[p.at]; c <= ' ' || c == ',' || c == '}' || c == ']' || c == '"' || c == '[' || c == '{' {
+			break
+		}
+		p.at++
+	}
+	if !gjson.ValidBytes(p.data[start:p.at]) {
+		return errSyntax
+	}
+	return nil
+}
+
+// text skips a string.
+func (p *parser) text() error {
+	data, at := p.data, p.at+1
+	for {
+		at = nextSpecial(data, at)
+		p.at = at + 1
+		switch {
+		case at < len(data) && data[at] == '"':
+			return nil
+		case at+1 >= len(data) || data[at] != '\\':
+			return errSyntax
+		case simpleEscapes[data[at+1]] != 0:
+			at += 2
+		case unicodeEscape(data[at:]) >= 0:
+			at += 6
+		default:
+			return errSyntax
+		}
+	}
+}
+
+// nextSpecial finds the next quote, backslash or control character, eight bytes at a time.
+func nextSpecial(data []byte, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at : at+8])
+		quote, slash := word^(ones*'"'), word^(ones*'\\')
+		if found := ((quote - ones) | (slash - ones) | (word - ones*' ')) &^ word & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(data) && data[at] != '"' && data[at] != '\\' && data[at] >= ' ' {
+		at++
+	}
+	return at
+}

@@ -1,0 +1,75 @@
+// Package trust keeps a repository, and the servers that it names, at arm's length.
+package trust
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pi-mcp/config"
+	"pi-mcp/config/environ"
+	"pi-mcp/config/safefile"
+)
+
+// record has the shape that @spences10/pi-mcp reads, plus a version. An empty hash revokes.
+type record struct {
+	Version   int    `json:"version"`
+	ID        string `json:"id"`
+	Hash      string `json:"hash"`
+	Kind      string `json:"kind"`
+	TrustedAt string `json:"trusted_at"`
+}
+
+func storePath(env environ.Env) string { return env.AgentPath("trusted-mcp-projects.json") }
+
+// storedHash returns the hash that was trusted for a file. A store that cannot be read trusts nothing.
+func storedHash(env environ.Env, path string) string {
+	own, _ := config.ReadDocument(storePath(env))
+	if hash := own.At(path, "hash"); hash.Type == gjson.String {
+		return hash.Str
+	}
+	migrated, _ := config.ReadDocument(env.AgentPath("my-pi-settings.json"))
+	return migrated.At("trust", "mcpProjects", path, "hash").Str
+}
+
+// IsTrusted reports whether exactly these bytes were trusted at path.
+func IsTrusted(env environ.Env, path string, content []byte) bool {
+	return content != nil && storedHash(env, path) == safefile.Hash(content)
+}
+
+// Remember trusts a file for as long as it holds these bytes.
+func Remember(ctx context.Context, env environ.Env, path string, content []byte) error {
+	return save(ctx, env, path, safefile.Hash(content))
+}
+
+// Revoke withdraws trust in a file.
+func Revoke(ctx context.Context, env environ.Env, path string) error { return save(ctx, env, path, "") }
+
+// CarryOver keeps a file trusted across an edit of our own. One that we created holds only what the user asked for.
+func CarryOver(ctx context.Context, env environ.Env, path string, before, after []byte) error {
+	if before != nil && !IsTrusted(env, path, before) {
+		return nil
+	}
+	return Remember(ctx, env, path, after)
+}
+
+func save(ctx context.Context, env environ.Env, path, hash string) error {
+	store := storePath(env)
+	return safefile.Locked(ctx, env, store, func() error {
+		doc, err := config.ReadDocument(store)
+		if err != nil && doc.Bytes != nil {
+			err = safefile.Write(store+".damaged", doc.Bytes)
+		}
+		if err != nil {
+			return err
+		}
+		records := map[string]any{}
+		for key, value := range doc.Root.ForEach {
+			records[key.Str] = json.RawMessage(value.Raw)
+		}
+		records[path] = record{1, path, hash, "mcp-config", time.Now().UTC().Format(time.RFC3339)}
+		return safefile.WriteJSON(store, records)
+	})
+}
