@@ -1,0 +1,69 @@
+package mcpclient
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"pi-mcp/config"
+	"pi-mcp/config/safefile"
+	"pi-mcp/mcpclient/catalog"
+)
+
+// cache is keyed by all that can change what a server offers: its expanded endpoint, and what we can do for it.
+func (s *Server) cache() catalog.Cache {
+	entry, env := s.Entry(), s.pool.env
+	endpoint, _ := s.resolve(context.Background(), false) // one that does not resolve never gets a cache
+	isLocalFile := func(word string) bool {
+		_, err := os.Stat(filepath.Join(env.Cwd, word))
+		return word != "" && !filepath.IsAbs(word) && err == nil
+	}
+	// The user's own "npx some-server" is the same in every project; their "./server.js" is not.
+	if entry.Source.Scope == config.Project || slices.ContainsFunc(slices.Concat(strings.Fields(endpoint.Command), endpoint.Args), isLocalFile) {
+		endpoint.Cwd += "\x00" + env.Cwd
+	} else if entry.Cwd == "" {
+		endpoint.Cwd = ""
+	}
+	key := safefile.Name(entry.Name, fmt.Sprintf("%#v", endpoint), fmt.Sprint(entry.Restricted, s.pool.hooks.Elicit != nil))
+	return catalog.Cache(env.AgentPath("mcp-cache", key+".jsonl"))
+}
+
+func (s *Server) save() {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.mu.Lock()
+	overview, tools := s.Overview, s.Tools
+	if s.unkeyed || overview.Expired() { // "ttlMs": 0 means use it now, and do not store it
+		tools, overview.Expires = nil, time.Time{}
+	}
+	s.mu.Unlock()
+	if err := s.cache().Write(overview, tools); err != nil {
+		s.log("error", "caching its tools: "+err.Error())
+	}
+}
+
+// Forget disconnects and drops what is cached but the era, as after a change of account.
+func (s *Server) Forget() {
+	s.Disconnect()
+	known := s.Status().Overview
+	s.change(func() {
+		s.Tools, s.cacheRead, s.Overview = nil, 2, catalog.Overview{Protocol: known.Protocol, SSE: known.SSE}
+	})
+	s.save()
+}
+
+// hasUnseenCredentials reports whether the account can change without the cache's key changing.
+func hasUnseenCredentials(e config.Endpoint) bool {
+	for _, table := range []map[string]string{e.Env, e.Headers} {
+		for _, value := range table {
+			if strings.HasPrefix(value, "!") {
+				return true
+			}
+		}
+	}
+	return e.Provider != ""
+}

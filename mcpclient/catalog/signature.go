@@ -1,0 +1,263 @@
+package catalog
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
+
+	"pi-mcp/config"
+)
+
+// Signature returns the tool as the model reads it, in the manner of TypeScript:
+//
+//	find(query: string "what to look for", limit?: integer maximum:50 =10) Finds notes.
+func (t *Tool) Signature() string {
+	s := &signer{root: gjson.Parse(t.Schema)}
+	root := readSchema(s.root)
+	parameters := s.fields(root)
+	if others := s.alternatives(root); len(others) > 0 {
+		parameters = strings.TrimPrefix(parameters+", ..."+strings.Join(others, " & "), ", ")
+	}
+	text := t.Name + "(" + parameters + ")" + s.notes(root, "")
+	if t.Description != "" {
+		text += " " + indented(t.Description)
+	}
+	// Each reference is spelt out once, so a recursive or much-shared schema stays its own size.
+	var definitions strings.Builder
+	for i := 0; i < len(s.references); i++ {
+		target := readSchema(resolve(s.root, s.references[i]))
+		definitions.WriteString("\n  type " + s.names[i] + " = " + s.describe(target, s.names[i]))
+	}
+	return text + definitions.String()
+}
+
+// indented keeps a description's later lines from looking like tools.
+func indented(text string) string {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	return strings.Join(lines, "\n  ")
+}
+
+// schema is one node of a JSON Schema, with its keywords at hand.
+type schema struct {
+	gjson.Result
+	order    []string
+	keywords map[string]gjson.Result
+}
+
+func readSchema(node gjson.Result) schema {
+	s := schema{Result: node, keywords: map[string]gjson.Result{}}
+	if node.IsObject() {
+		for key, value := range node.ForEach {
+			s.order, s.keywords[key.Str] = append(s.order, key.Str), value
+		}
+	}
+	return s
+}
+
+func (s schema) has(keyword string) bool { return s.keywords[keyword].Exists() }
+
+func (s schema) texts(keyword string) []string {
+	var texts []string
+	for _, item := range s.keywords[keyword].Array() {
+		texts = append(texts, item.Str)
+	}
+	return texts
+}
+
+// resolve follows a local reference. No other kind is ever fetched.
+func resolve(root gjson.Result, reference string) gjson.Result {
+	pointer, local := strings.CutPrefix(reference, "#")
+	if !local || pointer != "" && pointer[0] != '/' {
+		return gjson.Result{}
+	}
+	for _, step := range strings.Split(pointer, "/")[1:] {
+		child := root.Get(gjson.Escape(step))
+		if decoded, err := url.PathUnescape(step); !child.Exists() && err == nil {
+			child = root.Get(gjson.Escape(strings.NewReplacer("~1", "/", "~0", "~").Replace(decoded)))
+		}
+		root = child
+	}
+	return root
+}
+
+type signer struct {
+	root       gjson.Result
+	references []string
+	names      []string
+}
+
+func (s *signer) describe(node schema, name string) string {
+	return s.typeOf(node) + s.notes(node, name)
+}
+
+func (s *signer) typeOf(node schema) string {
+	var own []string
+	switch {
+	case node.Type == gjson.False:
+		return "never"
+	case node.has("const"):
+		own = []string{compact(node.keywords["const"])}
+	case node.keywords["enum"].IsArray():
+		for _, value := range node.keywords["enum"].Array() {
+			own = append(own, compact(value))
+		}
+	default:
+		kinds := node.texts("type")
+		if len(kinds) == 0 && (node.has("properties") || node.has("required")) {
+			kinds = []string{"object"}
+		} else if len(kinds) == 0 && node.has("items") {
+			kinds = []string{"array"}
+		}
+		for _, kind := range slices.Compact(slices.Sorted(slices.Values(kinds))) {
+			own = append(own, s.kind(kind, node))
+		}
+	}
+	parts := s.alternatives(node)
+	if len(own) > 0 {
+		parts = slices.Insert(parts, 0, strings.Join(own, "|"))
+	}
+	if len(parts) == 0 {
+		return "any"
+	}
+	return strings.Join(parts, " & ")
+}
+
+func (s *signer) kind(kind string, node schema) string {
+	switch kind {
+	case "object":
+		if fields := s.fields(node); fields != "" || node.keywords["additionalProperties"].Type == gjson.False && node.has("additionalProperties") {
+			return "{" + fields + "}"
+		}
+	case "array":
+		items, tuple := node.keywords["items"], node.keywords["prefixItems"]
+		if items.IsArray() {
+			items, tuple = node.keywords["additionalItems"], items
+		}
+		if !tuple.IsArray() {
+			return s.grouped(items) + "[]"
+		}
+		members := s.each(tuple)
+		if items.IsObject() {
+			members = append(members, "..."+s.grouped(items)+"[]")
+		}
+		return "[" + strings.Join(members, ", ") + "]"
+	}
+	return kind
+}
+
+// grouped describes a part of a larger type, in parentheses if it is more than a word or an object.
+func (s *signer) grouped(part gjson.Result) string {
+	node := readSchema(part)
+	if !part.Exists() {
+		return "any"
+	}
+	text := s.describe(node, "")
+	isObject := node.keywords["type"].Str == "object" && strings.HasSuffix(text, "}")
+	if strings.ContainsAny(text, " |") && !isObject {
+		return "(" + text + ")"
+	}
+	return text
+}
+
+func (s *signer) each(list gjson.Result) []string {
+	var texts []string
+	for _, member := range list.Array() {
+		texts = append(texts, s.grouped(member))
+	}
+	return texts
+}
+
+func (s *signer) alternatives(node schema) []string {
+	var parts []string
+	if reference := node.keywords["$ref"].Str; reference != "" {
+		parts = append(parts, s.refer(reference))
+	}
+	parts = append(parts, s.each(node.keywords["allOf"])...)
+	for _, keyword := range []string{"anyOf", "oneOf"} {
+		if members := s.each(node.keywords[keyword]); len(members) > 0 {
+			parts = append(parts, strings.Join(members, "|"))
+		}
+	}
+	return parts
+}
+
+func (s *signer) refer(reference string) string {
+	if i := slices.Index(s.references, reference); i >= 0 {
+		return s.names[i]
+	}
+	if !resolve(s.root, reference).Exists() {
+		return "unknown"
+	}
+	name := config.Identifier(reference[strings.LastIndexByte(reference, '/')+1:])
+	if reference == "#" {
+		name = "Arguments"
+	}
+	if slices.Contains(s.names, name) {
+		name += fmt.Sprint(len(s.names))
+	}
+	s.references, s.names = append(s.references, reference), append(s.names, name)
+	return name
+}
+
+func (s *signer) fields(node schema) string {
+	var fields []string
+	missing := node.texts("required")
+	for key, property := range node.keywords["properties"].ForEach {
+		name, mark := key.Str, "?"
+		if i := slices.Index(missing, name); i >= 0 {
+			missing, mark = slices.Delete(missing, i, i+1), ""
+		}
+		if name == "" || strings.ContainsAny(name, " ,:?\"(){}\n") {
+			name = key.Raw
+		}
+		fields = append(fields, name+mark+": "+s.describe(readSchema(property), key.Str))
+	}
+	for _, name := range missing {
+		fields = append(fields, name+": any")
+	}
+	for pattern, property := range node.keywords["patternProperties"].ForEach {
+		fields = append(fields, "[/"+pattern.Str+"/]: "+s.describe(readSchema(property), ""))
+	}
+	if others := node.keywords["additionalProperties"]; others.IsObject() || others.Type == gjson.True {
+		fields = append(fields, "[key]: "+s.describe(readSchema(others), ""))
+	}
+	return strings.Join(fields, ", ")
+}
+
+// shownElsewhere are the keywords that are part of the type, come last, or say nothing about a call.
+var shownElsewhere = strings.Fields("type enum const properties patternProperties additionalProperties required items prefixItems " +
+	"additionalItems $ref allOf anyOf oneOf default description title $schema $id $defs definitions $comment x-mcp-header")
+
+// notes returns a node's constraints, default and description.
+func (s *signer) notes(node schema, name string) string {
+	var text strings.Builder
+	for _, keyword := range node.order {
+		// Zod bounds every integer by the largest safe one, which tells the model nothing.
+		if value := node.keywords[keyword]; !slices.Contains(shownElsewhere, keyword) && strings.TrimPrefix(value.Raw, "-") != "9007199254740991" {
+			text.WriteString(" " + keyword + ":" + compact(value))
+		}
+	}
+	if node.has("default") {
+		text.WriteString(" =" + compact(node.keywords["default"]))
+	}
+	description := strings.TrimSpace(node.keywords["description"].Str)
+	// Pydantic gives each field a title that repeats its name.
+	if title := node.keywords["title"].Str; description == "" && node.Raw != s.root.Raw && !strings.EqualFold(config.Identifier(title), config.Identifier(name)) {
+		description = title
+	}
+	if description != "" {
+		text.WriteString(` "` + indented(description) + `"`)
+	}
+	return text.String()
+}
+
+func compact(value gjson.Result) string {
+	if value.Type != gjson.JSON {
+		return value.Raw
+	}
+	return string(pretty.Ugly([]byte(value.Raw)))
+}

@@ -1,0 +1,86 @@
+package mcpclient
+
+import (
+	"context"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"pi-mcp/mcpclient/catalog"
+	"pi-mcp/mcpclient/rawjson"
+	"pi-mcp/mcpclient/rpc"
+)
+
+// Resources returns one page of resources or templates or, with all set, every page.
+func (s *Server) Resources(ctx context.Context, list List, cursor *string, all bool) (page Page, err error) {
+	err = s.use(ctx, true, func(c *conn) (err error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, s.Entry().Timeout, timeoutError(s.Entry().Timeout))
+		defer cancel()
+		switch {
+		case !c.capabilities.Get("resources").Exists():
+		case all:
+			page, err = c.allPages(ctx, list)
+		default:
+			page, err = c.page(ctx, list, cursor)
+		}
+		return err
+	})
+	return page, err
+}
+
+// ReadResource returns the raw result of resources/read.
+func (s *Server) ReadResource(ctx context.Context, uri string) (rawjson.Value, error) {
+	return s.read(ctx, func(c *conn, ctx context.Context, meta *mcp.Meta, trip mcp.MultiRoundTripParams) error {
+		_, err := c.client.ReadResource(ctx, mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri, Meta: meta, MultiRoundTripParams: trip}})
+		return err
+	})
+}
+
+// GetPrompt returns the raw result of prompts/get.
+func (s *Server) GetPrompt(ctx context.Context, name string, args map[string]string) (rawjson.Value, error) {
+	return s.read(ctx, func(c *conn, ctx context.Context, meta *mcp.Meta, trip mcp.MultiRoundTripParams) error {
+		_, err := c.client.GetPrompt(ctx, mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args, Meta: meta, MultiRoundTripParams: trip}})
+		return err
+	})
+}
+
+// read sends a request that changes nothing, and so may be sent twice.
+func (s *Server) read(ctx context.Context, send func(*conn, context.Context, *mcp.Meta, mcp.MultiRoundTripParams) error) (result rawjson.Value, err error) {
+	err = s.use(ctx, true, func(c *conn) error {
+		return retryTransient(ctx, 1, func() (err error) {
+			result, err = c.converse(ctx, 0, nil, func(ctx context.Context, meta *mcp.Meta, trip mcp.MultiRoundTripParams) error {
+				return send(c, ctx, meta, trip)
+			})
+			return err
+		})
+	})
+	return result, err
+}
+
+// Prompts returns the server's prompts, as it lists them now.
+func (s *Server) Prompts(ctx context.Context) ([]catalog.Prompt, error) {
+	err := s.use(ctx, true, func(c *conn) error { return s.refreshPrompts(ctx, c) })
+	return s.Status().Overview.Prompts, err
+}
+
+// CompleteArgument returns the server's suggestions for a prompt's argument. There are none if it fails or is slow.
+func (s *Server) CompleteArgument(ctx context.Context, prompt, argument, typed string, given map[string]string) (values []string) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	_ = s.use(ctx, false, func(c *conn) error {
+		if !c.capabilities.Get("completions").Exists() {
+			return nil
+		}
+		x := &rpc.Exchange{}
+		_, err := c.client.Complete(x.In(ctx), mcp.CompleteRequest{Params: mcp.CompleteParams{
+			Ref:      mcp.PromptReference{Type: "ref/prompt", Name: prompt},
+			Argument: mcp.CompleteArgument{Name: argument, Value: typed}, Context: mcp.CompleteContext{Arguments: given},
+		}})
+		for _, value := range gjson.GetBytes(x.Result.Get("completion").Raw, "values").Array() {
+			values = append(values, value.String())
+		}
+		return x.Cause(ctx, err)
+	})
+	return values
+}

@@ -1,0 +1,102 @@
+// Package mcpclient holds the pool of servers, and each one's life: connect, negotiate, call, idle, heal.
+package mcpclient
+
+import (
+	"context"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pi-mcp/config"
+	"pi-mcp/config/environ"
+	"pi-mcp/mcpclient/oauth"
+	"pi-mcp/mcpclient/stdio"
+	"pi-mcp/trust"
+)
+
+// Hooks are how servers reach the session.
+type Hooks struct {
+	// Changed is called, with no lock held, after a server's status or tools have changed.
+	Changed func(*Server)
+	// Elicit asks the user on a server's behalf. It is nil when there is nobody to ask.
+	Elicit func(ctx context.Context, server string, request gjson.Result) (any, error)
+	// ProviderToken returns the credential of one of Pi's providers.
+	ProviderToken func(ctx context.Context, provider string) (string, error)
+}
+
+// Pool owns every server of a session, and what they share.
+type Pool struct {
+	Log            *Log
+	HealthInterval time.Duration
+
+	env    environ.Env
+	public environ.Vars
+	hooks  Hooks
+	guard  stdio.Guard
+	vault  *oauth.Vault
+	tasks  sync.WaitGroup // all that must end before the process does
+
+	mu      sync.Mutex
+	servers map[string]*Server
+}
+
+// NewPool returns an empty pool. It starts nothing.
+func NewPool(env environ.Env, hooks Hooks) *Pool {
+	return &Pool{
+		Log: &Log{path: env.AgentPath("mcp.log")}, HealthInterval: 30 * time.Second,
+		env: env, public: trust.Public(env), hooks: hooks, vault: oauth.NewVault(env),
+	}
+}
+
+// Reconcile makes the pool hold these entries, and returns their servers by name.
+// A server keeps running if only its flags changed.
+func (p *Pool) Reconcile(entries []*config.Server) map[string]*Server {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	next := make(map[string]*Server, len(entries))
+	for _, entry := range entries {
+		if old := p.servers[entry.Name]; old != nil && sameServer(old.Entry(), entry) {
+			old.entry.Store(entry)
+			next[entry.Name] = old
+		} else {
+			next[entry.Name] = newServer(p, entry, old)
+		}
+	}
+	for name, old := range p.servers {
+		if next[name] != old {
+			p.tasks.Go(old.close)
+		}
+	}
+	p.servers = next
+	return next
+}
+
+func sameServer(a, b *config.Server) bool {
+	return reflect.DeepEqual(a.Endpoint, b.Endpoint) && a.Restricted == b.Restricted && a.Source.Scope == b.Source.Scope
+}
+
+// Close returns when every server's processes are gone.
+func (p *Pool) Close() {
+	p.Reconcile(nil)
+	p.tasks.Wait()
+	p.guard.Close()
+	p.Log.close()
+}
+
+func (p *Pool) idleTimeout(entry *config.Server) time.Duration {
+	setting := strings.TrimSpace(p.env.Get("MY_PI_MCP_IDLE_TIMEOUT_MS"))
+	switch {
+	case entry.KeepAlive:
+		return 0
+	case entry.IdleTimeout != nil:
+		return *entry.IdleTimeout
+	case setting != "":
+		milliseconds, _ := strconv.ParseFloat(setting, 64) // anything but a positive number turns it off
+		return config.Span(milliseconds, time.Millisecond)
+	}
+	return 15 * time.Minute
+}

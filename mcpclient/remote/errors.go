@@ -1,0 +1,105 @@
+package remote
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"pi-mcp/mcpclient/rpc"
+	"pi-mcp/output/plain"
+)
+
+var errNetwork = errors.New("network failure")
+
+type networkError struct{ error }
+
+func (e networkError) Unwrap() []error { return []error{e.error, errNetwork} }
+
+func unreachable(err error) error {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf(`%w. For a private CA, set "caFile" or NODE_EXTRA_CA_CERTS`, err)
+	}
+	return networkError{fmt.Errorf(`cannot reach the server: %w. Check that it runs, and that "url" is right`, err)}
+}
+
+func dropped(err error) error {
+	return networkError{fmt.Errorf("the connection dropped before the answer came: %w", err)}
+}
+
+// StatusError is an HTTP answer that is no success.
+type StatusError struct {
+	Status int
+	Body   string
+	RPC    *rpc.Error // if the body holds one
+}
+
+func (e *StatusError) Error() string {
+	text := fmt.Sprintf("the server answered HTTP %d %s", e.Status, http.StatusText(e.Status))
+	if e.RPC != nil {
+		text += ": " + e.RPC.Error()
+	} else if e.Body != "" && !strings.HasPrefix(e.Body, "<") {
+		text += ": " + plain.Summary(e.Body, 300)
+	}
+	if e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden {
+		text += `. Check the credentials in its "headers"`
+	}
+	return text
+}
+
+func (e *StatusError) Unwrap() error {
+	if e.RPC == nil {
+		return nil
+	}
+	return e.RPC
+}
+
+// refusal reads a failed answer. Only a 4xx shows that the server did not act.
+func refusal(response *http.Response) error {
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // the status is the news
+	err := &StatusError{Status: response.StatusCode, Body: strings.TrimSpace(string(body))}
+	if member := gjson.GetBytes(body, "error"); member.Get("code").Type == gjson.Number && gjson.GetBytes(body, "jsonrpc").Exists() {
+		err.RPC = rpc.ParseError(member)
+	}
+	if err.Status >= 400 && err.Status < 500 && err.Status != http.StatusRequestTimeout {
+		return rpc.NotRun(err)
+	}
+	return err
+}
+
+// IsTransient reports whether a request that changes nothing is worth sending again.
+func IsTransient(err error) bool {
+	if refused, ok := errors.AsType[*StatusError](err); ok {
+		return refused.Status == http.StatusRequestTimeout || refused.Status == http.StatusTooManyRequests || refused.Status >= 500
+	}
+	return errors.Is(err, errNetwork)
+}
+
+// IsWrongTransport reports whether the answer to initialize is that of a server which may speak only SSE.
+func IsWrongTransport(err error) bool {
+	refused, ok := errors.AsType[*StatusError](err)
+	return ok && (refused.Status == http.StatusMethodNotAllowed ||
+		refused.RPC == nil && (refused.Status == http.StatusBadRequest || refused.Status == http.StatusNotFound))
+}
+
+// A tool's own failure can mention a session too, so only the wordings of transports count.
+var lostSession = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(bad request: |not found: )?(no valid session|(invalid|unknown|missing)( or \w+)? session|` +
+		`session (id )?(not found|has been terminated)|server not initialized|mcp-session-id)`)
+})
+
+// IsSessionLost reports whether the server plainly refused a request because it has restarted since the handshake.
+func IsSessionLost(err error) bool {
+	if refused, ok := errors.AsType[*rpc.Error](err); ok && (refused.Code == -32000 || refused.Code == -32001) &&
+		lostSession().MatchString(refused.Message) {
+		return true
+	}
+	return errors.Is(err, rpc.ErrSessionExpired)
+}

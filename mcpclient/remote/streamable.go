@@ -1,0 +1,237 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"pi-mcp/mcpclient/rawjson"
+	"pi-mcp/mcpclient/rpc"
+)
+
+const sessionHeader = "Mcp-Session-Id"
+
+// Streamable is the Streamable HTTP link. A failed request never ends it, so a session survives a network failure.
+type Streamable struct {
+	endpoint *Endpoint
+	peer     *rpc.Peer
+	session  atomic.Pointer[string]
+}
+
+// NewStreamable makes the link. It connects with the first message.
+func NewStreamable(endpoint *Endpoint, peer *rpc.Peer) *Streamable {
+	return &Streamable{endpoint: endpoint, peer: peer}
+}
+
+// HasSession reports whether the server keeps state for us.
+func (s *Streamable) HasSession() bool { return s.session.Load() != nil }
+
+// CancelsByHangingUp is true from 2026-07-28 on.
+func (s *Streamable) CancelsByHangingUp(version string) bool { return mcp.IsModernProtocol(version) }
+
+func (s *Streamable) header(version, accept string) http.Header {
+	header := http.Header{"Accept": {accept}}
+	if version != "" {
+		header.Set("Mcp-Protocol-Version", version)
+	}
+	if session := s.session.Load(); session != nil {
+		header.Set(sessionHeader, *session)
+	}
+	return header
+}
+
+// Send posts a message and reads what comes back, until a request has its answer.
+func (s *Streamable) Send(ctx context.Context, message rpc.Outgoing) error {
+	// The exchange outlives ctx by the moment it takes to read the stream's end, so that the connection can be reused.
+	exchange, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, hangUp)()
+	if message.Answered != nil {
+		defer context.AfterFunc(s.peer.Life(), hangUp)()
+	}
+	header := s.header(message.Version, "application/json, text/event-stream")
+	maps.Copy(header, message.Header)
+	response, err := s.endpoint.do(exchange, http.MethodPost, s.endpoint.URL, header, message.Body)
+	if err != nil {
+		hangUp()
+		return err
+	}
+	defer func() { go finish(response.Body, hangUp) }()
+	if response.StatusCode >= 300 {
+		return s.refused(response)
+	}
+	if session := response.Header.Get(sessionHeader); session != "" && message.Method == "initialize" {
+		s.session.Store(&session)
+	}
+	if message.Method == "notifications/initialized" {
+		go s.listen(message.Version)
+	}
+	if message.Answered == nil {
+		return nil
+	}
+	return s.receive(exchange, response, message)
+}
+
+func finish(body io.ReadCloser, hangUp func()) {
+	defer time.AfterFunc(200*time.Millisecond, hangUp).Stop()
+	_, _ = io.CopyN(io.Discard, body, 4<<10)
+	_ = body.Close()
+	hangUp()
+}
+
+func (s *Streamable) refused(response *http.Response) error {
+	err := refusal(response)
+	refused, _ := errors.AsType[*StatusError](err)
+	aboutSession := strings.Contains(strings.ToLower(refused.Body), "session")
+	if refused.Status == http.StatusBadRequest && aboutSession && s.HasSession() ||
+		refused.Status == http.StatusNotFound && s.HasSession() && !rpc.HasCode(err, mcp.METHOD_NOT_FOUND) {
+		return rpc.NotRun(rpc.ErrSessionExpired)
+	}
+	return err
+}
+
+func (s *Streamable) receive(ctx context.Context, response *http.Response, message rpc.Outgoing) error {
+	switch kind := mediaType(response); {
+	case kind == "text/event-stream":
+		return s.follow(ctx, response.Body, message)
+	case response.StatusCode == http.StatusAccepted && message.Method != "server/discover":
+		return nil // the answer may come on the stream that listen holds
+	case !strings.HasSuffix(kind, "json"):
+		return fmt.Errorf(`the server answered with %q, which is not MCP. Check that "url" is its MCP endpoint`, kind)
+	}
+	body, err := readBody(response)
+	if err != nil {
+		return err
+	}
+	if s.peer.Receive(body); isClosed(message.Answered) {
+		return nil
+	}
+	if member := gjson.GetBytes(body, "error"); member.Exists() { // with a null id
+		return rpc.ParseError(member)
+	}
+	return errors.New(`the server's answer is not JSON-RPC. Check that "url" is its MCP endpoint`)
+}
+
+func readBody(response *http.Response) ([]byte, error) {
+	if response.ContentLength > rawjson.MaxMessage {
+		return nil, rawjson.ErrTooLarge
+	}
+	var body []byte
+	var err error
+	if response.ContentLength >= 0 {
+		body = make([]byte, response.ContentLength)
+		_, err = io.ReadFull(response.Body, body)
+	} else if body, err = io.ReadAll(io.LimitReader(response.Body, rawjson.MaxMessage+1)); len(body) > rawjson.MaxMessage {
+		return nil, rawjson.ErrTooLarge
+	}
+	if err != nil {
+		return nil, dropped(err)
+	}
+	return bytes.TrimPrefix(body, []byte("\ufeff")), nil
+}
+
+// follow reads a request's stream. Before 2026-07-28 a broken one is resumed, which sends nothing twice.
+func (s *Streamable) follow(ctx context.Context, stream io.Reader, message rpc.Outgoing) error {
+	at := position{retry: time.Second}
+	err := s.deliver(stream, &at, message.Answered)
+	for failures := 0; err != nil; {
+		if errors.Is(err, rawjson.ErrTooLarge) {
+			return err
+		}
+		if at.lastID == "" || mcp.IsModernProtocol(message.Version) || failures >= 2 || !rpc.Pause(ctx, at.retry) {
+			return dropped(errors.New(err.Error())) // whatever the GET met, the POST did arrive
+		}
+		var opened bool
+		if opened, err = s.get(ctx, message.Version, &at, message.Answered); !opened {
+			failures++
+		}
+	}
+	return nil
+}
+
+func (s *Streamable) deliver(stream io.Reader, at *position, until <-chan struct{}) error {
+	return readEvents(stream, at, func(kind string, data []byte) bool {
+		if kind == "" || kind == "message" {
+			s.peer.Receive(data)
+		}
+		return !isClosed(until)
+	})
+}
+
+func (s *Streamable) get(ctx context.Context, version string, at *position, until <-chan struct{}) (opened bool, err error) {
+	header := s.header(version, "text/event-stream")
+	if at.lastID != "" {
+		header.Set("Last-Event-Id", at.lastID)
+	}
+	stream, err := s.endpoint.openStream(ctx, header)
+	if err != nil {
+		return false, err
+	}
+	defer stream.Close()
+	return true, s.deliver(stream, at, until)
+}
+
+// listen holds the optional stream for what a server sends unasked. Its failure never ends the session.
+func (s *Streamable) listen(version string) {
+	at := position{retry: time.Second}
+	for backoff := time.Duration(0); rpc.Pause(s.peer.Life(), backoff); {
+		began := time.Now()
+		if opened, err := s.get(s.peer.Life(), version, &at, nil); !opened && !IsTransient(err) {
+			return
+		}
+		if backoff = min(max(2*backoff, at.retry, 100*time.Millisecond), time.Minute); time.Since(began) > time.Minute {
+			backoff = at.retry
+		}
+	}
+}
+
+// Close ends the session, since a server that allows only one would refuse the next client.
+func (s *Streamable) Close() {
+	defer s.endpoint.Transport.CloseIdleConnections()
+	if !s.HasSession() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if response, err := s.endpoint.do(ctx, http.MethodDelete, s.endpoint.URL, s.header(s.peer.Version(), "application/json, text/event-stream"), nil); err == nil {
+		_ = response.Body.Close()
+	}
+}
+
+func (e *Endpoint) openStream(ctx context.Context, header http.Header) (io.ReadCloser, error) {
+	response, err := e.do(ctx, http.MethodGet, e.URL, header, nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case response.StatusCode >= 300:
+		return nil, refusal(response)
+	case mediaType(response) != "text/event-stream":
+		_ = response.Body.Close()
+		return nil, errors.New(`the server answered with no event stream. Check that "url" is its MCP endpoint`)
+	}
+	return response.Body, nil
+}
+
+func mediaType(response *http.Response) string {
+	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	return kind
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
+}

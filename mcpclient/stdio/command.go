@@ -1,0 +1,66 @@
+package stdio
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-shellwords"
+
+	"pi-mcp/config/environ"
+)
+
+// Command is a program to start.
+type Command struct {
+	Path string
+	Args []string
+	Dir  string
+	Env  environ.Vars
+}
+
+// Locate makes Path absolute, by the child's own PATH and directory.
+// A command that is no program as a whole is split into words, but never given to a shell.
+func (c Command) Locate() (Command, error) {
+	if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
+		return c, fmt.Errorf(`the working directory %s does not exist. Correct "cwd"`, c.Dir)
+	}
+	path, err := c.LookPath(c.Path)
+	if err != nil && strings.ContainsAny(c.Path, " \t\"'") {
+		parser := shellwords.NewParser()
+		words, splitErr := parser.Parse(c.Path)
+		if splitErr != nil || parser.Position >= 0 || len(words) == 0 {
+			return c, fmt.Errorf(`%q is not a program, and no shell reads it. Put the program in "command" and the rest in "args"`, c.Path)
+		}
+		if first, firstErr := c.LookPath(words[0]); firstErr == nil || !filepath.IsAbs(c.Path) {
+			path, err, c.Args = first, firstErr, slices.Concat(words[1:], c.Args)
+		}
+	}
+	c.Path = path
+	return c, err
+}
+
+// LookPath finds a program as the child would. exec.LookPath knows only our own PATH.
+func (c Command) LookPath(name string) (string, error) {
+	if name != filepath.Base(name) {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(c.Dir, name)
+		}
+		path, err := exec.LookPath(name)
+		if err != nil {
+			return "", fmt.Errorf(`%s is missing or not executable. Correct "command"`, name)
+		}
+		return path, nil
+	}
+	for _, dir := range filepath.SplitList(c.Env.Get("PATH")) {
+		if !filepath.IsAbs(dir) { // a relative entry would find the repository's files
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf(`the command %q is not on the PATH. Install it, give its full path, or set "env": {"PATH": …}`+"\nPATH searched: %s", name, c.Env.Get("PATH"))
+}
