@@ -1,0 +1,133 @@
+// Package output turns a server's result into what the model sees, keeps what is cut, and reads it back.
+package output
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/pretty"
+
+	"pi-mcp/mcpclient/rawjson"
+	"pi-mcp/output/plain"
+)
+
+// Block is text, or an image that any provider takes.
+type Block struct {
+	Text     []byte
+	Image    string // in base64
+	MimeType string
+}
+
+// Blocks reads a tool's result, whose bytes it spends. Nothing is dropped: what cannot be shown is saved or described.
+// linkHint says how the model can follow a resource link.
+func (k *Keeper) Blocks(result rawjson.Value, linkHint string) []Block {
+	content, structured := result.Get("content"), result.Get("structuredContent")
+	if !content.Exists() && !structured.Exists() && slices.ContainsFunc(result.Items, isPayload) || !result.IsObject() && result.Exists() {
+		return []Block{textBlock(result.Raw)}
+	}
+	items := content.Items
+	if content.Exists() && !content.IsArray() {
+		items = []rawjson.Value{content}
+	}
+	r := reader{keeper: k, linkHint: linkHint}
+	echo := newEcho(structured, content)
+	for _, item := range items {
+		r.content(item)
+	}
+	if structured.Exists() && !echo.repeats(r.blocks) {
+		r.text(oneLine(structured.Raw))
+	}
+	return r.blocks
+}
+
+// ResourceBlocks is Blocks for the result of resources/read.
+func (k *Keeper) ResourceBlocks(result rawjson.Value) []Block {
+	r := reader{keeper: k}
+	for _, item := range result.Get("contents").Items {
+		r.resource(item, result.Get("contents").Len > 1)
+	}
+	return r.blocks
+}
+
+// PromptBlocks is Blocks for the result of prompts/get.
+func (k *Keeper) PromptBlocks(result rawjson.Value) []Block {
+	r := reader{keeper: k}
+	for _, message := range result.Get("messages").Items {
+		if message.Get("role").String() == "assistant" {
+			r.note("[an example of your answer]")
+		} else if len(r.blocks) > 0 {
+			r.text(nil)
+		}
+		r.content(message.Get("content"))
+	}
+	return r.blocks
+}
+
+func isPayload(member rawjson.Value) bool {
+	return member.Exists() && !slices.Contains([]string{"isError", "_meta", "resultType"}, member.Key)
+}
+
+func oneLine(value []byte) []byte {
+	if bytes.IndexByte(value, '\n') >= 0 {
+		return pretty.UglyInPlace(value)
+	}
+	return value
+}
+
+type reader struct {
+	keeper   *Keeper
+	linkHint string
+	blocks   []Block
+	images   int
+}
+
+func textBlock(text []byte) Block {
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+	}
+	return Block{Text: text}
+}
+
+func (r *reader) text(text []byte) { r.blocks = append(r.blocks, textBlock(text)) }
+
+func (r *reader) note(format string, args ...any) { r.text(fmt.Appendf(nil, format, args...)) }
+
+func (r *reader) content(item rawjson.Value) {
+	switch kind := item.Get("type").String(); {
+	case item.IsString():
+		r.text(item.TakeText())
+	case (kind == "text" || kind == "") && item.Get("text").Exists():
+		r.text(item.Get("text").TakeText())
+	case (kind == "image" || kind == "audio") && item.Get("data").IsString():
+		r.binary(kind, item.Get("mimeType").String(), item.Get("data").TakeText())
+	case kind == "resource" && item.Get("resource").IsObject():
+		r.resource(item.Get("resource"), true)
+	case kind == "resource_link":
+		facts := []string{item.Get("uri").String()}
+		for _, key := range []string{"name", "title", "mimeType", "size", "description"} {
+			if fact := item.Get(key); fact.Exists() {
+				facts = append(facts, fmt.Sprintf("%s: %s", key, fact.String()))
+			}
+		}
+		r.note("[resource link %s%s]", strings.Join(facts, ", "), r.linkHint)
+	case len(item.Raw) <= 1024:
+		r.note("[a block of the unknown type %q] %s", kind, item.Raw)
+	default: // it may be mostly base64
+		r.note("[a block of the unknown type %q, %s]", kind, r.keeper.saveBinary(item.Raw, ".json"))
+	}
+}
+
+func (r *reader) resource(resource rawjson.Value, named bool) {
+	uri := resource.Get("uri").String()
+	if blob := resource.Get("blob"); blob.IsString() {
+		r.binary("resource "+uri, resource.Get("mimeType").String(), blob.TakeText())
+		return
+	}
+	if named {
+		r.note("[resource %s]", plain.Clip(uri, 2000))
+	}
+	r.text(resource.Get("text").TakeText())
+}

@@ -1,0 +1,235 @@
+package output
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"pi-mcp/config"
+	"pi-mcp/config/environ"
+	"pi-mcp/output/store"
+)
+
+const filePrefix = "my-pi-mcp-output-"
+
+// Keeper keeps whole texts: at once in a private file, then in a database that outlasts the temporary folder.
+type Keeper struct {
+	env  environ.Env
+	warn func(error) // for what fails after the model was answered
+	own  database
+	pi   database // pi-context's
+
+	mu      sync.Mutex
+	queue   []store.Source
+	waiting *time.Timer
+	working sync.Mutex
+}
+
+// database opens its file when first needed, and tries again after a failure.
+type database struct {
+	path string
+	mu   sync.Mutex
+	db   *store.DB
+}
+
+func (d *database) open(create bool) (_ *store.DB, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if _, missing := os.Stat(d.path); d.db == nil && missing != nil && !create {
+		return nil, store.ErrNotFound
+	} else if d.db == nil {
+		d.db, err = store.Open(d.path)
+	}
+	return d.db, err
+}
+
+// NewKeeper returns a keeper that touches no file until something is cut.
+func NewKeeper(env environ.Env, warn func(error)) *Keeper {
+	return &Keeper{
+		env: env, warn: warn, own: database{path: env.AgentPath("mcp-outputs", "outputs.db")},
+		pi: database{path: env.Abs(cmp.Or(env.Get("MY_PI_CONTEXT_DB"), env.AgentPath("context.db")))},
+	}
+}
+
+// Close stores what is still queued.
+func (k *Keeper) Close() {
+	k.drain()
+	for _, d := range []*database{&k.own, &k.pi} {
+		if d.db != nil {
+			_ = d.db.Close() // all is committed
+		}
+	}
+}
+
+func newID() string {
+	var suffix [4]byte
+	_, _ = rand.Read(suffix[:]) // never fails
+	return fmt.Sprintf("ctx_%s_%x", strconv.FormatInt(time.Now().UnixMilli(), 36), suffix)
+}
+
+func (k *Keeper) path(id, extension string) string {
+	return filepath.Join(k.env.Temp, filePrefix+id+extension)
+}
+
+// writePrivate leaves a complete file or none.
+func writePrivate(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+func (k *Keeper) source(cut *Cut, origin Origin) store.Source {
+	input := origin.Args
+	if len(input) > 500 && len([]rune(input)) > 500 {
+		input = fmt.Sprintf("%.497s...", input)
+	}
+	return store.Source{
+		ID: newID(), Session: origin.Session, Project: k.env.Cwd, Tool: origin.Tool, Input: input, Created: time.Now(),
+		Bytes: cut.Bytes, Lines: cut.Lines, PreviewBytes: cut.PreviewBytes,
+	}
+}
+
+// keep fills in the cut's id and path with what really holds the text.
+func (k *Keeper) keep(text []byte, cut *Cut, origin Origin) error {
+	source := k.source(cut, origin)
+	fileErr := writePrivate(k.path(source.ID, ".txt"), text)
+	if fileErr == nil {
+		cut.ID, cut.Path = source.ID, k.path(source.ID, ".txt")
+		k.enqueue(&source)
+		return nil
+	}
+	if err := k.put(source, bytes.NewReader(text)); err != nil {
+		return fmt.Errorf("%w; %w", fileErr, err)
+	}
+	cut.ID = source.ID
+	return nil
+}
+
+func (k *Keeper) put(source store.Source, text io.ReadSeeker) error {
+	db, err := k.own.open(true)
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(hash, text); err != nil {
+		return err
+	}
+	if _, err := text.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	source.Hash = hex.EncodeToString(hash.Sum(nil))
+	return db.Put(source, text)
+}
+
+// enqueue schedules indexing, if there is a source, and pruning. They wait for a lull, so as to slow no call.
+func (k *Keeper) enqueue(source *store.Source) {
+	const lull, longestQueue = 300 * time.Millisecond, 32
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if source != nil {
+		k.queue = append(k.queue, *source)
+	}
+	if k.waiting == nil {
+		k.waiting = time.AfterFunc(lull, func() { inBackground(); k.drain() })
+	} else if len(k.queue) < longestQueue {
+		k.waiting.Reset(lull)
+	}
+}
+
+func (k *Keeper) drain() {
+	k.working.Lock()
+	defer k.working.Unlock()
+	k.mu.Lock()
+	queue, waiting := k.queue, k.waiting
+	k.queue, k.waiting = nil, nil
+	k.mu.Unlock()
+	if waiting == nil {
+		return
+	}
+	waiting.Stop()
+	for _, source := range queue {
+		file, err := os.Open(k.path(source.ID, ".txt"))
+		if err == nil {
+			err = errors.Join(k.put(source, file), file.Close())
+		}
+		if err != nil {
+			k.warn(fmt.Errorf("a long output is kept only in its temporary file, as the store failed: %w", err))
+		}
+	}
+	k.prune()
+}
+
+// prune applies the age and size caps to our database and our files. pi-context's has its own rules, and is never pruned.
+func (k *Keeper) prune() {
+	setting := func(name string, fallback float64) float64 {
+		if value, err := strconv.ParseFloat(k.env.Get(name), 64); err == nil && value > 0 {
+			return value
+		}
+		return fallback
+	}
+	oldest := time.Now().Add(-config.Span(setting("MY_PI_MCP_OUTPUT_DAYS", 30), 24*time.Hour))
+	room := int64(min(setting("MY_PI_MCP_OUTPUT_MB", 1024), 1<<30) * (1 << 20))
+	if db, err := k.own.open(false); err == nil {
+		if err := db.Prune(oldest, room); err != nil {
+			k.warn(fmt.Errorf("old outputs could not be pruned: %w", err))
+		}
+	}
+	entries, _ := os.ReadDir(k.env.Temp)
+	isNewest := true
+	for _, entry := range slices.Backward(entries) { // an id starts with its time
+		if !strings.HasPrefix(entry.Name(), filePrefix+"ctx_") {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			if room -= info.Size(); !isNewest && (room < 0 || info.ModTime().Before(oldest)) {
+				_ = os.Remove(filepath.Join(k.env.Temp, entry.Name())) // another user's stays
+			}
+			isNewest = false
+		}
+	}
+}
+
+// load returns a kept text, from its file or else a database.
+func (k *Keeper) load(ctx context.Context, id string) ([]byte, error) {
+	if !strings.HasPrefix(id, "ctx_") || config.Identifier(id) != id {
+		return nil, fmt.Errorf("%q is no output id. One starts with ctx_, and stands in the notice after a cut result", id)
+	}
+	// In a shared folder, a file that others may write is not one that we wrote.
+	path := k.path(id, ".txt")
+	if info, err := os.Lstat(path); err == nil && (info.Mode() == 0o600 || runtime.GOOS == "windows") {
+		if text, err := os.ReadFile(path); err == nil {
+			return text, nil
+		}
+	}
+	for _, d := range []*database{&k.own, &k.pi} {
+		db, err := d.open(false)
+		var text []byte
+		if err == nil {
+			text, err = db.Text(ctx, id)
+		}
+		if !errors.Is(err, store.ErrNotFound) {
+			return text, err
+		}
+	}
+	return nil, fmt.Errorf("no output has the id %s. It may have been pruned; call the tool again", id)
+}
