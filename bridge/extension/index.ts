@@ -1,0 +1,65 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Prepared, SlashCommand } from "./protocol.ts";
+import { renderers } from "./render.ts";
+import { Session } from "./session.ts";
+
+const COMMANDS: SlashCommand[] = [
+	{ name: "mcp", description: "Manage MCP servers" },
+	{ name: "mcp-auth", description: "Sign in to MCP servers" },
+	{ name: "mcp-refresh", description: "Read the MCP config again, and check every server" },
+];
+
+/** The extension. All decisions are the sidecar's; this end only relays. */
+export default function mcp(pi: ExtensionAPI): void {
+	let session: Session | undefined;
+	let expected: string | undefined;
+
+	const addCommand = ({ name, description }: SlashCommand): void =>
+		pi.registerCommand(name, {
+			description,
+			handler: async (line, ctx) => session?.runCommand(name, line, ctx),
+			getArgumentCompletions: async (line) => {
+				const completions = await session?.sidecar.request("command/complete", { name, line }).catch(() => undefined);
+				return completions?.items.length ? completions.items : null;
+			},
+		});
+	// Registering /mcp here, and no later, is what switches Pi's built-in MCP support off.
+	COMMANDS.forEach(addCommand);
+
+	// A resumed session draws calls before their tools are registered, if they ever are.
+	pi.registerToolRenderer(
+		(name, next) => next() ?? (/^mcp_(_|(load|call|refresh|output)$)/.test(name) ? renderers(name) : undefined),
+	);
+
+	pi.on("session_start", (_event, ctx) => {
+		void session?.sidecar.stop();
+		session = new Session(pi, ctx, addCommand);
+		session.sidecar.start();
+	});
+
+	pi.on("before_agent_start", async (event, ctx) => {
+		// A sidecar that cannot run has said so once already.
+		const prepared = await session?.sidecar.request("session/prepare", {}, { signal: ctx.signal }).catch((): Prepared => ({}));
+		if (prepared?.section) event.systemPromptOptions.sections.mcp_servers = prepared.section;
+		return prepared?.message ? { message: { customType: "mcp-init", content: prepared.message, display: false } } : undefined;
+	});
+
+	pi.on("message_update", ({ assistantMessageEvent: event }) => {
+		const call = event.type === "toolcall_delta" ? event.partial.content[event.contentIndex] : undefined;
+		if (call?.type !== "toolCall" || call.id === expected) return;
+		const name = call.name === "mcp_call" ? String(call.arguments?.selector) : call.name;
+		if (!name.startsWith("mcp__") && !name.includes(".")) return;
+		expected = call.id;
+		session?.sidecar.notify("tools/expect", { name });
+	});
+
+	pi.on("tool_call", (event, ctx) => session?.tools.reach(event.toolName, event.input, ctx.signal).catch(() => undefined));
+	pi.on("mcp_servers_change", () => session?.sidecar.notify("session/changed", {}));
+	pi.on("model_select", () => session?.sidecar.notify("session/changed", {}));
+
+	pi.on("session_shutdown", async () => {
+		const ending = session;
+		session = undefined;
+		await ending?.sidecar.stop();
+	});
+}

@@ -1,0 +1,265 @@
+// Generated from bridge/protocol, where the fields are explained: go test ./bridge/protocol -update
+
+export interface Answer {
+	value?: string;
+}
+
+export interface Call {
+	server?: string;
+	tool: string;
+	args?: unknown;
+	timeout?: number;
+	whole?: boolean;
+}
+
+export interface Called {
+	"$/cancel": { params: RequestID; result: undefined };
+	"$/progress": { params: Progress; result: undefined };
+	"pi/facts": { params: Record<string, never>; result: Facts };
+	"pi/token": { params: Provider; result: Answer };
+	"session/update": { params: Update; result: undefined };
+	"ui/input": { params: Question; result: Answer };
+	"ui/notice": { params: Notice; result: undefined };
+	"ui/select": { params: Question; result: Answer };
+}
+
+export interface Command {
+	name?: string;
+	line: string;
+}
+
+export interface CommandResult {
+	text?: string;
+	failed?: boolean;
+	manager?: string;
+	send?: Content[];
+}
+
+export interface Completion {
+	value: string;
+	label: string;
+	description?: string;
+}
+
+export interface Completions {
+	items: Completion[];
+}
+
+export interface Content {
+	type: string;
+	text?: string;
+	data?: string;
+	mimeType?: string;
+}
+
+export interface Details {
+	server?: string;
+	tool?: string;
+	summary: string;
+	kind?: string;
+	truncated?: boolean;
+	id?: string;
+	bytes?: number;
+	lines?: number;
+	max_bytes?: number;
+	max_lines?: number;
+	preview_bytes?: number;
+	preview_lines?: number;
+	full_output_path?: string;
+}
+
+export interface Expect {
+	name: string;
+}
+
+export interface Facts {
+	model?: string;
+	session?: string;
+	activeTools?: string[];
+	otherTools?: string[];
+	servers?: Registered[];
+}
+
+export interface List {
+	connect?: boolean;
+}
+
+export interface Namespace {
+	name: string;
+	aliases?: string[];
+	description?: string;
+	instructions?: string;
+}
+
+export interface Notice {
+	level: string;
+	text: string;
+}
+
+export interface Prepared {
+	section?: string;
+	message?: string;
+}
+
+export interface Progress {
+	id: unknown;
+	text: string;
+}
+
+export interface Provider {
+	name: string;
+}
+
+export interface Question {
+	title: string;
+	options?: string[];
+	placeholder?: string;
+}
+
+export interface Reach {
+	input?: string;
+	wait?: boolean;
+	server?: string;
+}
+
+export interface Reached {
+	pending?: Namespace[];
+}
+
+export interface Registered {
+	name: string;
+	config: unknown;
+	extensionPath: string;
+}
+
+export interface RequestID {
+	id: unknown;
+}
+
+export interface Resolved {
+	refusal?: Result;
+	name?: string;
+	args?: unknown;
+}
+
+export interface Result {
+	content: Content[];
+	isError?: boolean;
+	details: Details;
+	structuredContent?: unknown;
+}
+
+export interface Row {
+	cells: Span[];
+	open?: string;
+	run?: string;
+	dialog?: boolean;
+}
+
+export interface Screen {
+	title: string;
+	lines?: Span[];
+	rows?: Row[];
+}
+
+export interface ScreenName {
+	name: string;
+}
+
+export interface Selection {
+	selector: string;
+	args?: unknown;
+	timeout?: number;
+	rejected?: string;
+}
+
+export interface Served {
+	"command/complete": { params: Command; result: Completions };
+	"command/run": { params: Command; result: CommandResult };
+	"manager/screen": { params: ScreenName; result: Screen };
+	"servers/list": { params: List; result: Servers };
+	"session/changed": { params: Record<string, never>; result: Record<string, never> };
+	"session/prepare": { params: Record<string, never>; result: Prepared };
+	"session/start": { params: Start; result: Started };
+	"tools/call": { params: Call; result: Result };
+	"tools/expect": { params: Expect; result: Record<string, never> };
+	"tools/reach": { params: Reach; result: Reached };
+	"tools/resolve": { params: Selection; result: Resolved };
+}
+
+export interface Server {
+	name: string;
+	state: string;
+	reason?: string;
+	tools?: number;
+	exposure: string;
+	transport?: string;
+	target?: string;
+	protocol?: string;
+	scope: string;
+	source: string;
+}
+
+export interface Servers {
+	servers: Server[];
+	problems?: string[];
+	warnings?: string[];
+}
+
+export interface SlashCommand {
+	name: string;
+	description: string;
+}
+
+export interface Span {
+	text: string;
+	color?: string;
+}
+
+export interface Start {
+	version?: string;
+	cwd?: string;
+	attached?: boolean;
+	mode?: string;
+	hasUI?: boolean;
+	argv?: string[];
+	resumed?: boolean;
+	state?: State;
+	facts?: Facts;
+}
+
+export interface Started {
+	version: string;
+}
+
+export interface State {
+	loaded?: string[];
+	connected?: string[];
+}
+
+export interface Target {
+	server?: string;
+	tool: string;
+}
+
+export interface Tool {
+	name: string;
+	label: string;
+	description: string;
+	parameters: unknown;
+	outputSchema?: unknown;
+	exposure: string;
+	namespace?: Namespace;
+	annotations?: Record<string, boolean>;
+	constrainedSampling?: unknown;
+	target: Target;
+}
+
+export interface Update {
+	register?: Tool[];
+	activate?: string[];
+	deactivate?: string[];
+	commands?: SlashCommand[];
+	state?: State;
+	footer?: string;
+}

@@ -1,0 +1,95 @@
+import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Details, Facts, Notice, SlashCommand, State, Update } from "./protocol.ts";
+import { Sidecar } from "./sidecar.ts";
+import { Tools } from "./tools.ts";
+
+/** One Pi session's end of the bridge: it tells the sidecar what Pi knows, and does in Pi what the sidecar asks. */
+export class Session {
+	readonly sidecar: Sidecar;
+	readonly tools: Tools;
+	private state: State;
+	private readonly updates = new Set<() => void>();
+	private readonly pi: ExtensionAPI;
+	private readonly ctx: ExtensionContext;
+	private readonly addCommand: (command: SlashCommand) => void;
+
+	constructor(pi: ExtensionAPI, ctx: ExtensionContext, addCommand: (command: SlashCommand) => void) {
+		this.pi = pi;
+		this.ctx = ctx;
+		this.addCommand = addCommand;
+		const results = ctx.sessionManager
+			.getBranch()
+			.flatMap((entry) => (entry.type === "message" && entry.message.role === "toolResult" ? [entry.message] : []));
+		const loads = results.filter((result) => result.toolName === "mcp_load" && !result.isError);
+		this.state = { loaded: loads.flatMap((result) => (result.details as Partial<Details> | undefined)?.server ?? []) };
+		const { cwd, mode, hasUI } = ctx;
+		this.sidecar = new Sidecar(
+			() => ({
+				attached: true,
+				cwd,
+				mode,
+				hasUI,
+				argv: process.argv.slice(2),
+				resumed: results.length > 0,
+				state: this.state,
+				facts: this.facts(),
+			}),
+			{
+				"session/update": (update) => this.apply(update),
+				"ui/notice": (notice) => this.show(notice),
+				"ui/select": async ({ title, options = [] }, signal) => ({ value: await ctx.ui.select(title, options, { signal }) }),
+				"ui/input": async ({ title, placeholder }, signal) => ({ value: await ctx.ui.input(title, placeholder, { signal }) }),
+				"pi/facts": () => this.facts(),
+				"pi/token": async ({ name }) => ({ value: await ctx.modelRegistry.getApiKeyForProvider(name) }),
+			},
+		);
+		this.tools = new Tools(pi, this.sidecar);
+	}
+
+	private facts(): Facts {
+		const { model, sessionManager } = this.ctx;
+		const notAServersTool = (name: string): boolean => !name.startsWith("mcp__");
+		return {
+			model: model && `${model.api}/${model.id}`,
+			session: sessionManager.getSessionFile() ?? sessionManager.getSessionId(),
+			activeTools: this.pi.getActiveTools().filter(notAServersTool),
+			otherTools: this.pi
+				.getAllTools()
+				.map((tool) => tool.name)
+				.filter(notAServersTool),
+			servers: this.pi.getMcpServers().map(({ name, config, extensionPath }) => ({ name, config, extensionPath })),
+		};
+	}
+
+	private apply({ register = [], activate = [], deactivate = [], commands = [], state, footer }: Update): undefined {
+		for (const tool of register) this.tools.register(tool);
+		if (activate.length + deactivate.length > 0) {
+			this.pi.setActiveTools(
+				[...new Set([...this.pi.getActiveTools(), ...activate])].filter((name) => !deactivate.includes(name)),
+			);
+		}
+		for (const command of commands) this.addCommand(command);
+		// Pi reads its commands again only when a completion provider is added.
+		if (commands.length > 0) this.ctx.ui.addAutocompleteProvider((current) => current);
+		if (footer !== undefined) this.ctx.ui.setStatus("mcp", footer || undefined);
+		this.state = state ?? this.state;
+		for (const listener of this.updates) listener();
+	}
+
+	private show({ level, text }: Notice): undefined {
+		if (this.ctx.hasUI) this.ctx.ui.notify(text, level as "info" | "warning" | "error");
+		else process.stderr.write(`${text}\n`);
+	}
+
+	async runCommand(name: string, line: string, ctx: ExtensionCommandContext): Promise<void> {
+		const { text, failed, manager, send } = await this.sidecar.request("command/run", { name, line });
+		if (text) this.show({ level: failed ? "error" : "info", text });
+		if (send)
+			this.pi.sendUserMessage(
+				send as Parameters<ExtensionAPI["sendUserMessage"]>[0],
+				ctx.isIdle() ? {} : { deliverAs: "followUp" },
+			);
+		if (send && !ctx.hasUI) await ctx.waitForIdle();
+		if (manager) await (await import("./manager.ts")).openManager(ctx, this.sidecar, this.updates, manager);
+	}
+}

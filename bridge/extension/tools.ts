@@ -1,0 +1,75 @@
+import type { AgentToolResult, ExtensionAPI, ExtensionToolContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { Call, Selection, Target, Tool } from "./protocol.ts";
+import { renderers } from "./render.ts";
+import type { Sidecar } from "./sidecar.ts";
+
+type Result = AgentToolResult<unknown>;
+type OnUpdate = ((partial: Result) => void) | undefined;
+
+/** Registers the tools that the sidecar defines, and relays their calls. */
+export class Tools {
+	/** The running calls of mcp_call, by id. Pi gives a nested call the id `<parent>/<n>`. */
+	private readonly selections = new Map<string, Selection>();
+	private readonly reaching = new Map<string, boolean>();
+	private readonly pi: ExtensionAPI;
+	private readonly sidecar: Sidecar;
+
+	constructor(pi: ExtensionAPI, sidecar: Sidecar) {
+		this.pi = pi;
+		this.sidecar = sidecar;
+	}
+
+	register({ target, ...tool }: Tool): void {
+		const execute: ToolDefinition["execute"] = (id, args, signal, onUpdate, ctx) =>
+			tool.name === "mcp_call"
+				? this.select(id, args as Selection, signal, onUpdate, ctx)
+				: this.call(id, target, args, signal, onUpdate);
+		this.pi.registerTool({ ...tool, ...renderers(tool.label), execute } as ToolDefinition);
+	}
+
+	private call(id: string, target: Target, args: unknown, signal: AbortSignal | undefined, onUpdate: OnUpdate): Promise<Result> {
+		const parent = id.slice(0, id.lastIndexOf("/") + 1);
+		const selection = this.selections.get(parent);
+		const call: Call = { ...target, args, timeout: selection?.timeout, whole: parent !== "" && !selection };
+		const onProgress = (text: string): void => onUpdate?.({ content: [{ type: "text", text }], details: { summary: text } });
+		return this.sidecar.request("tools/call", call, { signal, onProgress }) as Promise<Result>;
+	}
+
+	/** mcp_call runs the real tool through Pi, so that permission gates and --tools see it under its own name. */
+	private async select(
+		id: string,
+		input: Selection,
+		signal: AbortSignal | undefined,
+		onUpdate: OnUpdate,
+		ctx: ExtensionToolContext,
+	): Promise<Result> {
+		const { refusal, name = "", args } = await this.sidecar.request("tools/resolve", input, { signal });
+		if (refusal) return refusal as Result;
+		this.selections.set(`${id}/`, input);
+		const { result, isError, durationMs } = await ctx
+			.executeTool(name, args, onUpdate && { onUpdate })
+			.finally(() => this.selections.delete(`${id}/`));
+		const first = result.content[0];
+		if (durationMs === undefined && first?.type === "text") {
+			const explained = await this.sidecar.request("tools/resolve", { ...input, rejected: first.text }, { signal });
+			if (explained.refusal) return explained.refusal as Result;
+		}
+		return { content: result.content, details: result.details, isError };
+	}
+
+	/** Before codemode or tool_search runs, has the sidecar register the tools that it may reach. */
+	async reach(name: string, input: Record<string, unknown>, signal: AbortSignal | undefined): Promise<void> {
+		const tool = this.reaching.get(name) === false ? undefined : this.pi.getAllTools().find((each) => each.name === name);
+		const reaches = tool?.reachesTools?.(input);
+		this.reaching.set(name, reaches !== undefined);
+		if (reaches === undefined) return;
+		const { pending = [] } = await this.sidecar.request(
+			"tools/reach",
+			{ input: JSON.stringify(input), wait: reaches.length > 0 },
+			{ signal },
+		);
+		for (const namespace of pending) {
+			this.pi.registerPendingNamespace(namespace, this.sidecar.request("tools/reach", { server: namespace.aliases?.[0] }));
+		}
+	}
+}

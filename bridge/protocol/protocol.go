@@ -1,0 +1,77 @@
+// Package protocol defines the bridge's methods and messages, once. The extension's protocol.ts is generated from it.
+package protocol
+
+import (
+	"encoding/json"
+)
+
+// Methods that the sidecar serves.
+const (
+	SessionStart    = "session/start"
+	SessionPrepare  = "session/prepare"
+	SessionChanged  = "session/changed"
+	ServersList     = "servers/list"
+	ToolsCall       = "tools/call"
+	ToolsResolve    = "tools/resolve"
+	ToolsReach      = "tools/reach"
+	ToolsExpect     = "tools/expect"
+	CommandRun      = "command/run"
+	CommandComplete = "command/complete"
+	ManagerScreen   = "manager/screen"
+)
+
+// Methods that the sidecar calls. Cancel goes both ways.
+const (
+	Cancel        = "$/cancel"
+	CallProgress  = "$/progress"
+	SessionUpdate = "session/update"
+	UINotice      = "ui/notice"
+	UISelect      = "ui/select"
+	UIInput       = "ui/input"
+	PiFacts       = "pi/facts"
+	PiToken       = "pi/token"
+)
+
+// Signature is a method's parameter and result types. A notification has no result.
+type Signature struct{ Params, Result any }
+
+// Served lists what the sidecar serves.
+var Served = map[string]Signature{
+	SessionStart:    {Start{}, Started{}},
+	SessionPrepare:  {Empty{}, Prepared{}},
+	SessionChanged:  {Empty{}, Empty{}},
+	ServersList:     {List{}, Servers{}},
+	ToolsCall:       {Call{}, Result{}},
+	ToolsResolve:    {Selection{}, Resolved{}},
+	ToolsReach:      {Reach{}, Reached{}},
+	ToolsExpect:     {Expect{}, Empty{}},
+	CommandRun:      {Command{}, CommandResult{}},
+	CommandComplete: {Command{}, Completions{}},
+	ManagerScreen:   {ScreenName{}, Screen{}},
+}
+
+// Called lists what the sidecar calls.
+var Called = map[string]Signature{
+	Cancel:        {RequestID{}, nil},
+	CallProgress:  {Progress{}, nil},
+	SessionUpdate: {Update{}, nil},
+	UINotice:      {Notice{}, nil},
+	UISelect:      {Question{}, Answer{}},
+	UIInput:       {Question{}, Answer{}},
+	PiFacts:       {Empty{}, Facts{}},
+	PiToken:       {Provider{}, Answer{}},
+}
+
+// Empty stands for no parameters, or no result.
+type Empty struct{}
+
+// RequestID names a request that is under way.
+type RequestID struct {
+	ID json.RawMessage `json:"id"`
+}
+
+// Progress reports on a request.
+type Progress struct {
+	ID   json.RawMessage `json:"id"`
+	Text string          `json:"text"`
+}

@@ -1,0 +1,109 @@
+package protocol
+
+import "encoding/json"
+
+// Start opens a session. Without it the first request opens one in the current directory, with nobody to ask.
+type Start struct {
+	Version string `json:"version,omitempty"` // the extension's; another is refused
+	Cwd     string `json:"cwd,omitempty"`
+	// Attached says that the other end is Pi: it answers pi/* requests, and the end of input means that it is gone.
+	Attached bool     `json:"attached,omitempty"`
+	Mode     string   `json:"mode,omitempty"` // Pi's: tui, rpc, json or print
+	HasUI    bool     `json:"hasUI,omitempty"`
+	Argv     []string `json:"argv,omitempty"` // Pi's own arguments
+	Resumed  bool     `json:"resumed,omitempty"`
+	State    State    `json:"state,omitzero"`
+	Facts    Facts    `json:"facts,omitzero"`
+}
+
+// Started answers Start.
+type Started struct {
+	Version string `json:"version"`
+}
+
+// State is what a session needs to go on after a resume, or a crash of the sidecar.
+type State struct {
+	Loaded    []string `json:"loaded,omitempty"`
+	Connected []string `json:"connected,omitempty"`
+}
+
+// Facts are what only Pi knows.
+type Facts struct {
+	Model       string       `json:"model,omitempty"` // "<api>/<id>"
+	Session     string       `json:"session,omitempty"`
+	ActiveTools []string     `json:"activeTools,omitempty"`
+	OtherTools  []string     `json:"otherTools,omitempty"` // all that are registered, but for servers' tools
+	Servers     []Registered `json:"servers,omitempty"`
+}
+
+// Registered is a server from pi.registerMcpServer.
+type Registered struct {
+	Name          string          `json:"name"`
+	Config        json.RawMessage `json:"config"`
+	ExtensionPath string          `json:"extensionPath"`
+}
+
+// Prepared is what a run needs before its first request.
+type Prepared struct {
+	Section string `json:"section,omitempty"` // for the system prompt
+	Message string `json:"message,omitempty"` // news for the model, which would spoil the prompt's cache
+}
+
+// Update tells Pi what has changed. Absent fields have not.
+type Update struct {
+	Register   []Tool         `json:"register,omitempty"`
+	Activate   []string       `json:"activate,omitempty"`
+	Deactivate []string       `json:"deactivate,omitempty"`
+	Commands   []SlashCommand `json:"commands,omitempty"`
+	State      *State         `json:"state,omitempty"`
+	Footer     *string        `json:"footer,omitempty"`
+}
+
+// Notice is a message for the person.
+type Notice struct {
+	Level string `json:"level"` // info, warning or error
+	Text  string `json:"text"`
+}
+
+// Question is a dialog: a choice if it has options, else a line of text.
+type Question struct {
+	Title       string   `json:"title"`
+	Options     []string `json:"options,omitempty"`
+	Placeholder string   `json:"placeholder,omitempty"`
+}
+
+// Answer has no value when the dialog was dismissed, or there is no token.
+type Answer struct {
+	Value *string `json:"value,omitempty"`
+}
+
+// Provider names one of Pi's model providers.
+type Provider struct {
+	Name string `json:"name"`
+}
+
+// List asks for the servers.
+type List struct {
+	Connect bool `json:"connect,omitempty"` // really connect, not just probe
+}
+
+// Servers answers List.
+type Servers struct {
+	Servers  []Server `json:"servers"`
+	Problems []string `json:"problems,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Server is one server as a person sees it. Its texts are inert, and its secrets masked.
+type Server struct {
+	Name      string `json:"name"`
+	State     string `json:"state"`
+	Reason    string `json:"reason,omitempty"` // for that state, with the next step
+	Tools     *int   `json:"tools,omitempty"`
+	Exposure  string `json:"exposure"`
+	Transport string `json:"transport,omitempty"`
+	Target    string `json:"target,omitempty"`
+	Protocol  string `json:"protocol,omitempty"`
+	Scope     string `json:"scope"`
+	Source    string `json:"source"`
+}

@@ -1,0 +1,184 @@
+// Package bridge serves newline-delimited JSON-RPC 2.0, to Pi's extension or to a person with a pipe.
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pi-mcp/bridge/protocol"
+	"pi-mcp/bridge/session"
+	"pi-mcp/config/environ"
+	"pi-mcp/config/suggest"
+	"pi-mcp/mcpclient/rawjson"
+)
+
+type server struct {
+	*wire
+	env      environ.Env
+	life     context.Context
+	requests sync.WaitGroup
+	quiet    *time.Timer
+
+	reading  sync.Mutex
+	session  *session.Session
+	attached bool
+	ahead    chan struct{} // closed when the last request that others wait for is answered
+
+	running sync.Map // a request's id to its context.CancelFunc
+}
+
+// Serve returns when its input has ended or ctx has, and every server is gone.
+func Serve(ctx context.Context, env environ.Env, in io.Reader, out io.Writer) {
+	life, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &server{env: env, life: life, wire: &wire{out: out, broken: stop, inputOver: make(chan struct{}), waiting: map[string]chan rawjson.Value{}}}
+	s.quiet = time.AfterFunc(time.Hour, releaseMemory)
+	defer s.quiet.Stop()
+	go s.read(in)
+	select {
+	case <-s.inputOver:
+	case <-life.Done():
+	}
+	s.reading.Lock()
+	if s.attached { // Pi is gone, and will read no answer
+		stop()
+	}
+	s.reading.Unlock()
+	s.requests.Wait()
+	if s.session != nil {
+		s.session.Close()
+	}
+}
+
+// releaseMemory hands back what a large result took. The second round empties the pools.
+func releaseMemory() {
+	var memory runtime.MemStats
+	if runtime.ReadMemStats(&memory); memory.HeapSys-memory.HeapReleased > 8<<20 {
+		runtime.GC()
+		debug.FreeOSMemory()
+	}
+}
+
+func (s *server) read(in io.Reader) {
+	defer close(s.inputOver)
+	for lines := rawjson.NewLines(in); ; {
+		switch line, err := lines.Next(); {
+		case errors.Is(err, rawjson.ErrTooLarge):
+			s.fail(nil, codeInvalidRequest, "%v", err)
+		case err != nil:
+			return
+		default:
+			s.accept(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))))
+		}
+	}
+}
+
+// accept handles a line in the order of arrival, so that a cancellation is never behind the work that it ends.
+func (s *server) accept(line []byte) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if len(line) == 0 || s.life.Err() != nil {
+		return
+	}
+	request, err := rawjson.Parse(line, rawjson.TopLevel)
+	id, name, params := request.Get("id").Raw, request.Get("method").String(), request.Get("params").Raw
+	method, known := methods[name]
+	switch {
+	case err != nil:
+		s.fail(nil, codeParse, "%v. Send one JSON object on each line", err)
+	case name == "" && (request.Get("result").Raw != nil || request.Get("error").Raw != nil):
+		if answer := s.take(string(id)); answer != nil {
+			answer <- request
+		}
+	case request.Get("id").IsObject() || request.Get("id").IsArray():
+		s.fail(nil, codeInvalidRequest, "an id must be a string or a number")
+	case !request.Get("method").IsString():
+		s.fail(id, codeInvalidRequest, `a request looks like {"jsonrpc":"2.0","id":1,"method":"servers/list"}`)
+	case name == protocol.Cancel:
+		if cancel, running := s.running.Load(gjson.GetBytes(params, "id").Raw); running {
+			cancel.(context.CancelFunc)()
+		}
+	case !known && name != protocol.SessionStart:
+		s.fail(id, codeMethodNotFound, "there is no method %q.%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(protocol.Served))))
+	case id == nil && !method.notification:
+		s.fail(nil, codeInvalidRequest, `%s needs an "id", to answer to`, name)
+	case name == protocol.SessionStart:
+		s.start(id, params)
+	default:
+		s.dispatch(id, method, params, !s.attached && changesSession(name, params))
+	}
+}
+
+func (s *server) start(id, params json.RawMessage) {
+	var start protocol.Start
+	if version := gjson.GetBytes(params, "version").Str; version != "" && version != s.env.Version {
+		s.fail(id, codeFailed, "the extension is version %s, but the binary is %s", version, s.env.Version)
+	} else if s.session != nil {
+		s.fail(id, codeInvalidRequest, "session/start must be the first request")
+	} else if err := decode(params, &start); err != nil {
+		s.send(message{ID: id, Error: err})
+	} else {
+		s.session, s.attached = session.Open(s.env, start, s.wire, true), start.Attached
+		s.send(message{ID: id, Result: protocol.Started{Version: s.env.Version}})
+	}
+}
+
+// dispatch runs a request beside the others. One that leads is answered before any later one begins.
+func (s *server) dispatch(id json.RawMessage, method method, params json.RawMessage, leads bool) {
+	ctx, cancel := context.WithCancel(s.life)
+	if id != nil {
+		if _, taken := s.running.LoadOrStore(string(id), cancel); taken && s.attached {
+			cancel()
+			s.fail(id, codeInvalidRequest, "a request with that id is still running")
+			return
+		}
+	}
+	if s.session == nil {
+		s.session = session.Open(s.env, protocol.Start{}, s.wire, false)
+	}
+	call := call{ctx: ctx, session: s.session, progress: func(text string) { s.Notify(protocol.CallProgress, protocol.Progress{ID: id, Text: text}) }}
+	ahead, answered := s.ahead, make(chan struct{})
+	if leads {
+		s.ahead = answered
+	}
+	s.requests.Go(func() {
+		defer close(answered)
+		defer cancel()
+		if ahead != nil {
+			<-ahead
+		}
+		result, err := run(method, call, params)
+		s.running.Delete(string(id))
+		if id != nil && s.life.Err() == nil {
+			s.send(message{ID: id, Result: result, Error: err})
+		}
+		s.quiet.Reset(2 * time.Second)
+	})
+}
+
+func run(method method, c call, params json.RawMessage) (result any, failure *rpcError) {
+	defer func() { // a fault in one request must not take every server's state with it
+		if fault := recover(); fault != nil {
+			result, failure = nil, &rpcError{codeInternal, fmt.Sprintf("pi-mcp has a bug: %v\n%s", fault, debug.Stack())}
+		}
+	}()
+	if c.ctx.Err() == nil {
+		result, failure = method.handle(c, params)
+	}
+	if c.ctx.Err() != nil {
+		return nil, &rpcError{codeCancelled, "cancelled"}
+	}
+	return result, failure
+}

@@ -1,0 +1,134 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pi-mcp/bridge/protocol"
+	"pi-mcp/config"
+	"pi-mcp/mcpclient/catalog"
+	"pi-mcp/output/plain"
+)
+
+// Resolve is the first half of mcp_call. It checks the call and registers its tool, which Pi then runs as it would a
+// declared one: through the same permission gates and --tools rules.
+func (s *Session) Resolve(ctx context.Context, selection protocol.Selection) protocol.Resolved {
+	target, refusal := s.route(selection.Selector, true)
+	if refusal != nil {
+		return protocol.Resolved{Refusal: refusal}
+	}
+	if selection.Rejected != "" {
+		return protocol.Resolved{Refusal: s.explainRejection(ctx, target, selection)}
+	} else if target.Server == "" {
+		return protocol.Resolved{Name: target.Tool, Args: selection.Args}
+	}
+	checked, refusal := s.lookUp(ctx, target, selection.Args)
+	if refusal != nil {
+		return protocol.Resolved{Refusal: refusal}
+	}
+	m := checked.member
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := s.nameLocked(m, checked.tools, checked.tool)
+	if s.holds && s.held.tools[name].tool != checked.tool {
+		m.routed[checked.tool.Name] = true
+		s.syncLocked()
+	}
+	return protocol.Resolved{Name: name, Args: json.RawMessage(checked.args)}
+}
+
+// explainRejection rewords Pi's reason for not running a tool. It returns nil for a permission gate's, which stands as it is.
+func (s *Session) explainRejection(ctx context.Context, target protocol.Target, selection protocol.Selection) *protocol.Result {
+	heading, causes, _ := strings.Cut(selection.Rejected, "\n")
+	if strings.HasPrefix(heading, "Tool ") && strings.Contains(heading, " not found") {
+		return new(failure(target, kindOther, selection.Selector+" is switched off for this run, by --tools or --exclude-tools."))
+	}
+	checked, refusal := s.lookUp(ctx, target, selection.Args)
+	if refusal != nil || !strings.HasPrefix(heading, "Validation failed") {
+		return nil
+	}
+	causes, _, _ = strings.Cut(causes, "\n\nReceived")
+	return new(wrongArguments(target, checked.tool, causes))
+}
+
+// splitLocked reads "server.tool". Both may hold dots, so the longest server name that fits wins.
+func (s *Session) splitLocked(selector string) (found *member, tool string) {
+	for _, m := range s.members {
+		for _, prefix := range []string{m.name() + ".", m.name() + "/"} {
+			if rest, fits := strings.CutPrefix(selector, prefix); fits && (found == nil || len(rest) < len(tool)) {
+				found, tool = m, rest
+			}
+		}
+	}
+	return found, tool
+}
+
+// route finds what a selector names. With gated set, the model must have seen that server's tools.
+func (s *Session) route(selector string, gated bool) (protocol.Target, *protocol.Result) {
+	s.mu.Lock()
+	target, isRegistered := s.held.owners[selector]
+	server, tool, hasDot := strings.Cut(selector, ".")
+	if m, rest := s.splitLocked(selector); m != nil {
+		target = protocol.Target{Server: m.name(), Tool: rest}
+	} else if !isRegistered {
+		target = protocol.Target{Server: server, Tool: tool}
+	}
+	_, hasResources := s.held.tools[readResourceTool]
+	s.mu.Unlock()
+	switch {
+	case slices.Contains(resourceToolNames, selector) && (hasResources || !s.holds):
+		return protocol.Target{Tool: selector}, nil
+	case target.Tool == "" && !hasDot:
+		return target, new(failure(protocol.Target{}, kindUnknownTool, fmt.Sprintf(`%q names no tool. Write "server.tool", as mcp_load shows.`, plain.Clip(selector, 100))))
+	}
+	known := false
+	m, err := s.find(target.Server, func(m *member) bool {
+		known = m.loaded || s.declaresLocked(m)
+		return m.offered()
+	})
+	if err != nil {
+		return target, new(failure(protocol.Target{}, kindOther, err.Error()))
+	}
+	if target.Server = m.name(); gated && !known {
+		return target, new(failure(target, kindOther, fmt.Sprintf("%s is not loaded. Run mcp_load {server: %[1]q} first, to see its tools.", m.name())))
+	}
+	return target, nil
+}
+
+// checkedCall is a call that may be sent.
+type checkedCall struct {
+	member *member
+	tools  *catalog.Catalog
+	tool   *catalog.Tool
+	args   string
+}
+
+// lookUp finds a tool and checks its arguments. It refuses only by the live catalog, never by a cached one.
+func (s *Session) lookUp(ctx context.Context, target protocol.Target, args json.RawMessage) (checkedCall, *protocol.Result) {
+	m, err := s.find(target.Server, (*member).offered)
+	if err != nil {
+		return checkedCall{}, new(failure(target, kindOther, err.Error()))
+	}
+	status := m.Cached()
+	for live := false; ; live = true {
+		checked := checkedCall{member: m, tools: status.Tools, tool: status.Tools.Tool(target.Tool)}
+		hidden := m.Entry().ExposureOf(target.Tool) == config.Hidden
+		if checked.tool != nil && !hidden {
+			if checked.args, err = checked.tool.Arguments(string(args)); err == nil {
+				return checked, nil
+			}
+		}
+		switch {
+		case live && (checked.tool == nil || hidden):
+			return checked, new(s.withNews(m, failure(target, kindUnknownTool, noSuchTool(target.Tool, visible(m, status.Tools)))))
+		case live:
+			return checked, new(wrongArguments(target, checked.tool, err.Error()))
+		}
+		if status, err = m.Connect(ctx); err != nil {
+			return checked, new(callFailure(m, target, err))
+		}
+	}
+}

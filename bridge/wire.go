@@ -1,0 +1,118 @@
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"pi-mcp/bridge/protocol"
+	"pi-mcp/mcpclient/rawjson"
+)
+
+// The error codes: JSON-RPC's own, and the one that LSP uses for a cancellation.
+const (
+	codeParse          = -32700
+	codeInvalidRequest = -32600
+	codeMethodNotFound = -32601
+	codeInvalidParams  = -32602
+	codeInternal       = -32603
+	codeFailed         = -32000
+	codeCancelled      = -32800
+)
+
+type rpcError struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *rpcError) Error() string { return e.Message }
+
+type message struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  any             `json:"params,omitempty"`
+	Result  any             `json:"result,omitempty"`
+	Error   *rpcError       `json:"error,omitempty"`
+}
+
+// wire is the sending half of the bridge, and the session's Host.
+type wire struct {
+	broken    func()        // a write has failed: nobody is listening
+	inputOver chan struct{} // no answer can come any more
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu      sync.Mutex
+	lastID  int
+	waiting map[string]chan rawjson.Value
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (w *wire) send(m message) {
+	line := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(line)
+	line.Reset()
+	encoder := json.NewEncoder(line)
+	encoder.SetEscapeHTML(false)
+	m.JSONRPC = "2.0"
+	if err := encoder.Encode(m); err != nil {
+		if m.Result != nil {
+			w.fail(m.ID, codeInternal, "the result cannot be encoded: %v", err)
+		}
+		return
+	}
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	if _, err := w.out.Write(line.Bytes()); err != nil {
+		w.broken()
+	}
+}
+
+func (w *wire) fail(id json.RawMessage, code int, format string, args ...any) {
+	if len(id) == 0 {
+		id = json.RawMessage("null")
+	}
+	w.send(message{ID: id, Error: &rpcError{code, fmt.Sprintf(format, args...)}})
+}
+
+// Notify sends a notification.
+func (w *wire) Notify(method string, params any) { w.send(message{Method: method, Params: params}) }
+
+// Request asks the other end, and waits for its answer.
+func (w *wire) Request(ctx context.Context, method string, params, result any) error {
+	answer := make(chan rawjson.Value, 1)
+	w.mu.Lock()
+	w.lastID++
+	id := fmt.Sprintf(`"s%d"`, w.lastID)
+	w.waiting[id] = answer
+	w.mu.Unlock()
+	w.send(message{ID: json.RawMessage(id), Method: method, Params: params})
+	defer w.take(id)
+	select {
+	case reply := <-answer:
+		if failure := reply.Get("error"); failure.Exists() {
+			return fmt.Errorf("%s failed: %s", method, failure.Raw)
+		}
+		return json.Unmarshal(reply.Get("result").Raw, result)
+	case <-w.inputOver:
+		return errors.New("the input has ended")
+	case <-ctx.Done():
+		w.Notify(protocol.Cancel, protocol.RequestID{ID: json.RawMessage(id)})
+		return context.Cause(ctx)
+	}
+}
+
+func (w *wire) take(id string) chan rawjson.Value {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	answer := w.waiting[id]
+	delete(w.waiting, id)
+	return answer
+}
