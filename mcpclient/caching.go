@@ -14,7 +14,7 @@ import (
 	"pi-mcp/mcpclient/catalog"
 )
 
-// cache is keyed by all that can change what a server offers: its expanded endpoint, and what we can do for it.
+// cache is keyed by the expanded endpoint, so that another account's credentials have another cache.
 func (s *Server) cache() catalog.Cache {
 	entry, env := s.Entry(), s.pool.env
 	endpoint, _ := s.resolve(context.Background(), false) // one that does not resolve never gets a cache
@@ -28,7 +28,7 @@ func (s *Server) cache() catalog.Cache {
 	} else if entry.Cwd == "" {
 		endpoint.Cwd = ""
 	}
-	key := safefile.Name(entry.Name, fmt.Sprintf("%#v", endpoint), fmt.Sprint(entry.Restricted, s.pool.hooks.Elicit != nil))
+	key := safefile.Name(entry.Name, fmt.Sprintf("%#v", endpoint), fmt.Sprint(entry.Restricted))
 	return catalog.Cache(env.AgentPath("mcp-cache", key+".jsonl"))
 }
 
@@ -51,7 +51,7 @@ func (s *Server) Forget() {
 	s.Disconnect()
 	known := s.Status().Overview
 	s.change(func() {
-		s.Tools, s.cacheRead, s.Overview = nil, 2, catalog.Overview{Protocol: known.Protocol, SSE: known.SSE}
+		s.Tools, s.cacheRead, s.Overview = nil, 2, catalog.Overview{Protocol: known.Protocol, Asked: known.Asked, SSE: known.SSE}
 	})
 	s.save()
 }

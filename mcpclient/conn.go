@@ -24,7 +24,7 @@ type conn struct {
 	client       *client.Client
 	gone         chan struct{} // closed once its processes are
 	close        func()
-	sse          bool
+	plan         plan // that opens it in one try
 	stateful     bool
 	capabilities gjson.Result
 	instructions string

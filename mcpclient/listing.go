@@ -82,11 +82,9 @@ func (s *Server) Relist(ctx context.Context) (Status, error) {
 
 func (s *Server) publishLocked(c *conn, listed listing) {
 	c.listedAt, s.cacheRead = time.Now(), 2
-	if !listed.tools.Equal(s.Tools) {
-		s.Tools = listed.tools
-	}
+	s.Tools = listed.tools.Succeeding(s.Tools)
 	s.Overview = catalog.Overview{
-		Protocol: c.peer.Version(), SSE: c.sse, HasResources: c.capabilities.Get("resources").Exists(),
+		Protocol: c.peer.Version(), Asked: c.plan.version, SSE: c.plan.sse, HasResources: c.capabilities.Get("resources").Exists(),
 		Prompts: s.Overview.Prompts, ToolCount: len(s.Tools.Tools), Expires: listed.expires,
 	}
 	if !s.Entry().Restricted {

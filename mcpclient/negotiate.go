@@ -86,9 +86,9 @@ func retryTransient(ctx context.Context, retries int, work func() error) error {
 // negotiate begins with the era that the server spoke last time, and lets each failure choose the next plan.
 func (s *Server) negotiate(ctx context.Context, launch launcher) (*conn, error) {
 	entry, known := s.Entry(), s.Status().Overview
-	next := plan{version: cmp.Or(entry.Protocol, known.Protocol), sse: known.SSE || entry.Transport == config.SSE}
-	if next.sse && (next.version == "" || mcp.IsModernProtocol(next.version)) || entry.Protocol == "" && next.version != "" && !mcp.IsModernProtocol(next.version) {
-		next.version = legacy.version
+	next := plan{version: cmp.Or(entry.Protocol, known.Asked), sse: known.SSE || entry.Transport == config.SSE}
+	if next.sse && next.version == "" {
+		next = oldSSE
 	}
 	var tried []plan
 	var first error
@@ -184,7 +184,7 @@ func (s *Server) openOrRival(ctx context.Context, launch launcher, p plan) (*con
 }
 
 func (s *Server) open(ctx context.Context, launch launcher, p plan) (*conn, *rpc.Exchange, error) {
-	c := &conn{server: s, sse: p.sse, gone: make(chan struct{}), announced: make(chan string, 8), listing: make(chan struct{}, 1)}
+	c := &conn{server: s, plan: p, gone: make(chan struct{}), announced: make(chan string, 8), listing: make(chan struct{}, 1)}
 	x := &rpc.Exchange{ModernOnly: mcp.IsModernProtocol(p.version)}
 	var link rpc.Link
 	var err error
@@ -210,6 +210,11 @@ func (s *Server) open(ctx context.Context, launch launcher, p plan) (*conn, *rpc
 		return nil, x, cmp.Or(context.Cause(ctx), x.Err, err)
 	}
 	c.capabilities, c.instructions = gjson.ParseBytes(x.Result.Get("capabilities").Raw), x.Result.Get("instructions").String()
+	if p == eitherEra && c.isModern() {
+		c.plan = modern
+	} else if p == eitherEra {
+		c.plan = legacy
+	}
 	streamable, isStreamable := link.(*remote.Streamable)
 	c.stateful = !isStreamable || streamable.HasSession()
 	return c, x, nil

@@ -140,6 +140,7 @@ export interface Resolved {
 	refusal?: Result;
 	name?: string;
 	args?: unknown;
+	timeout?: number;
 }
 
 export interface Result {
@@ -167,9 +168,7 @@ export interface ScreenName {
 }
 
 export interface Selection {
-	selector: string;
-	args?: unknown;
-	timeout?: number;
+	input: unknown;
 	rejected?: string;
 }
 

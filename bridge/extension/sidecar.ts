@@ -85,7 +85,7 @@ export class Sidecar {
 			);
 			if (Date.now() - startedAt > STABLE_AFTER_MS) this.start();
 		});
-		for (const handle of [child, child.stdin as Socket, child.stderr as Socket]) handle.unref();
+		(child.stdin as Socket).unref();
 		const id = ++this.lastId;
 		this.pending.set(id, {
 			resolve: (result) => {
@@ -168,8 +168,7 @@ export class Sidecar {
 	/** Node stays alive for the sidecar only while an answer is due. */
 	private holdNode(): void {
 		const hold = this.pending.size > 0 ? "ref" : "unref";
-		this.child?.[hold]();
-		(this.child?.stdout as Socket | undefined)?.[hold]();
+		for (const handle of [this.child, this.child?.stdout, this.child?.stderr]) (handle as Socket | undefined)?.[hold]();
 	}
 
 	private receive(line: string): void {

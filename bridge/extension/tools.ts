@@ -1,15 +1,21 @@
 import type { AgentToolResult, ExtensionAPI, ExtensionToolContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import type { Call, Selection, Target, Tool } from "./protocol.ts";
+import type { Call, Resolved, Target, Tool } from "./protocol.ts";
 import { renderers } from "./render.ts";
 import type { Sidecar } from "./sidecar.ts";
 
 type Result = AgentToolResult<unknown>;
 type OnUpdate = ((partial: Result) => void) | undefined;
 
+/** Gets `args` that are no object past Pi's check, under a second name that the sidecar reads, so that it can mend them. */
+function prepareArguments(input: unknown): object {
+	const { args, ...others } = (input ?? {}) as { args?: unknown };
+	return typeof args === "string" || Array.isArray(args) ? { ...others, arguments: args } : (input as object);
+}
+
 /** Registers the tools that the sidecar defines, and relays their calls. */
 export class Tools {
 	/** The running calls of mcp_call, by id. Pi gives a nested call the id `<parent>/<n>`. */
-	private readonly selections = new Map<string, Selection>();
+	private readonly selections = new Map<string, Resolved>();
 	private readonly reaching = new Map<string, boolean>();
 	private readonly pi: ExtensionAPI;
 	private readonly sidecar: Sidecar;
@@ -20,11 +26,11 @@ export class Tools {
 	}
 
 	register({ target, ...tool }: Tool): void {
-		const execute: ToolDefinition["execute"] = (id, args, signal, onUpdate, ctx) =>
+		const relay: Pick<ToolDefinition, "execute" | "prepareArguments"> =
 			tool.name === "mcp_call"
-				? this.select(id, args as Selection, signal, onUpdate, ctx)
-				: this.call(id, target, args, signal, onUpdate);
-		this.pi.registerTool({ ...tool, ...renderers(tool.label), execute } as ToolDefinition);
+				? { prepareArguments, execute: this.select.bind(this) }
+				: { execute: (id, args, signal, onUpdate) => this.call(id, target, args, signal, onUpdate) };
+		this.pi.registerTool({ ...tool, ...renderers(tool.label), ...relay } as ToolDefinition);
 	}
 
 	private call(id: string, target: Target, args: unknown, signal: AbortSignal | undefined, onUpdate: OnUpdate): Promise<Result> {
@@ -38,20 +44,21 @@ export class Tools {
 	/** mcp_call runs the real tool through Pi, so that permission gates and --tools see it under its own name. */
 	private async select(
 		id: string,
-		input: Selection,
+		input: unknown,
 		signal: AbortSignal | undefined,
 		onUpdate: OnUpdate,
 		ctx: ExtensionToolContext,
 	): Promise<Result> {
-		const { refusal, name = "", args } = await this.sidecar.request("tools/resolve", input, { signal });
+		const resolved = await this.sidecar.request("tools/resolve", { input }, { signal });
+		const { refusal, name = "", args } = resolved;
 		if (refusal) return refusal as Result;
-		this.selections.set(`${id}/`, input);
+		this.selections.set(`${id}/`, resolved);
 		const { result, isError, durationMs } = await ctx
 			.executeTool(name, args, onUpdate && { onUpdate })
 			.finally(() => this.selections.delete(`${id}/`));
 		const first = result.content[0];
 		if (durationMs === undefined && first?.type === "text") {
-			const explained = await this.sidecar.request("tools/resolve", { ...input, rejected: first.text }, { signal });
+			const explained = await this.sidecar.request("tools/resolve", { input, rejected: first.text }, { signal });
 			if (explained.refusal) return explained.refusal as Result;
 		}
 		return { content: result.content, details: result.details, isError };

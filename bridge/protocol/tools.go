@@ -67,11 +67,9 @@ type Details struct {
 	*output.Cut
 }
 
-// Selection is the arguments of mcp_call.
+// Selection is a call of mcp_call.
 type Selection struct {
-	Selector string          `json:"selector"`
-	Args     json.RawMessage `json:"args,omitempty"`
-	Timeout  float64         `json:"timeout,omitempty"`
+	Input    json.RawMessage `json:"input"`              // as the model wrote it
 	Rejected string          `json:"rejected,omitempty"` // why Pi would not run the resolved tool
 }
 
@@ -80,6 +78,7 @@ type Resolved struct {
 	Refusal *Result         `json:"refusal,omitempty"`
 	Name    string          `json:"name,omitempty"`
 	Args    json.RawMessage `json:"args,omitempty"`
+	Timeout float64         `json:"timeout,omitempty"`
 }
 
 // Reach asks for the tools that a call of codemode or tool_search may need to be registered.

@@ -43,12 +43,13 @@ func (s *Session) Call(ctx context.Context, call protocol.Call, progress func(st
 	case readResourceTool:
 		return s.readResource(ctx, call)
 	}
-	selector, gated := call.Tool, call.Tool == callTool
-	if gated { // by hand; Pi goes through Resolve and its own gates
-		selector, call.Args, call.Timeout = args.Get("selector").String(), json.RawMessage(args.Get("args").Raw), args.Get("timeout").Float()
-	}
 	var refusal *protocol.Result
-	if call.Target, refusal = s.route(selector, gated); refusal != nil {
+	if call.Tool == callTool { // by hand; Pi goes through Resolve and its own gates
+		call, refusal = s.selected(args)
+	} else {
+		call.Target, refusal = s.route(call.Tool, false)
+	}
+	if refusal != nil {
 		return *refusal
 	}
 	return s.Call(ctx, call, progress)

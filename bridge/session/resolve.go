@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"pi-mcp/bridge/protocol"
 	"pi-mcp/config"
 	"pi-mcp/mcpclient/catalog"
@@ -16,16 +18,16 @@ import (
 // Resolve is the first half of mcp_call. It checks the call and registers its tool, which Pi then runs as it would a
 // declared one: through the same permission gates and --tools rules.
 func (s *Session) Resolve(ctx context.Context, selection protocol.Selection) protocol.Resolved {
-	target, refusal := s.route(selection.Selector, true)
-	if refusal != nil {
+	call, refusal := s.selected(gjson.ParseBytes(selection.Input))
+	switch {
+	case refusal != nil:
 		return protocol.Resolved{Refusal: refusal}
+	case selection.Rejected != "":
+		return protocol.Resolved{Refusal: s.explainRejection(ctx, call, selection.Rejected)}
+	case call.Server == "":
+		return protocol.Resolved{Name: call.Tool, Args: call.Args}
 	}
-	if selection.Rejected != "" {
-		return protocol.Resolved{Refusal: s.explainRejection(ctx, target, selection)}
-	} else if target.Server == "" {
-		return protocol.Resolved{Name: target.Tool, Args: selection.Args}
-	}
-	checked, refusal := s.lookUp(ctx, target, selection.Args)
+	checked, refusal := s.lookUp(ctx, call.Target, call.Args)
 	if refusal != nil {
 		return protocol.Resolved{Refusal: refusal}
 	}
@@ -37,21 +39,38 @@ func (s *Session) Resolve(ctx context.Context, selection protocol.Selection) pro
 		m.routed[checked.tool.Name] = true
 		s.syncLocked()
 	}
-	return protocol.Resolved{Name: name, Args: json.RawMessage(checked.args)}
+	return protocol.Resolved{Name: name, Args: json.RawMessage(checked.args), Timeout: call.Timeout}
+}
+
+// selected reads the arguments of mcp_call. A stray one is refused, or the tool would silently run without it.
+func (s *Session) selected(input gjson.Result) (call protocol.Call, refusal *protocol.Result) {
+	for key, value := range input.ForEach {
+		switch key.Str {
+		case "selector":
+		case "args", "arguments":
+			call.Args = json.RawMessage(value.Raw)
+		case "timeout":
+			call.Timeout = value.Float()
+		default:
+			return call, new(failure(call.Target, kindValidation, fmt.Sprintf("mcp_call has no parameter %s. The tool's own go inside args.", key.Raw)))
+		}
+	}
+	call.Target, refusal = s.route(input.Get("selector").String(), true)
+	return call, refusal
 }
 
 // explainRejection rewords Pi's reason for not running a tool. It returns nil for a permission gate's, which stands as it is.
-func (s *Session) explainRejection(ctx context.Context, target protocol.Target, selection protocol.Selection) *protocol.Result {
-	heading, causes, _ := strings.Cut(selection.Rejected, "\n")
+func (s *Session) explainRejection(ctx context.Context, call protocol.Call, reason string) *protocol.Result {
+	heading, causes, _ := strings.Cut(reason, "\n")
 	if strings.HasPrefix(heading, "Tool ") && strings.Contains(heading, " not found") {
-		return new(failure(target, kindOther, selection.Selector+" is switched off for this run, by --tools or --exclude-tools."))
+		return new(failure(call.Target, kindOther, call.Tool+" is switched off for this run, by --tools or --exclude-tools."))
 	}
-	checked, refusal := s.lookUp(ctx, target, selection.Args)
+	checked, refusal := s.lookUp(ctx, call.Target, call.Args)
 	if refusal != nil || !strings.HasPrefix(heading, "Validation failed") {
 		return nil
 	}
 	causes, _, _ = strings.Cut(causes, "\n\nReceived")
-	return new(wrongArguments(target, checked.tool, causes))
+	return new(wrongArguments(call.Target, checked.tool, causes))
 }
 
 // splitLocked reads "server.tool". Both may hold dots, so the longest server name that fits wins.

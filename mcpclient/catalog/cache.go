@@ -58,8 +58,8 @@ func (path Cache) Write(overview Overview, tools *Catalog) error {
 		return err
 	}
 	if tools != nil {
-		for _, raw := range tools.raw {
-			data = append(append(data, '\n'), pretty.Ugly([]byte(raw))...)
+		for _, tool := range tools.Tools {
+			data = append(append(data, '\n'), pretty.Ugly([]byte(tool.raw))...)
 		}
 	}
 	if old, err := os.ReadFile(string(path)); err == nil && bytes.Equal(old, data) {

@@ -29,6 +29,7 @@ const (
 // Overview is all that is known of a server but its tools. It is cheap to read from the cache.
 type Overview struct {
 	Protocol     string    `json:"protocol"`
+	Asked        string    `json:"asked"` // the version that the server took without a second try
 	SSE          bool      `json:"sse,omitempty"`
 	Instructions string    `json:"instructions,omitempty"`
 	HasResources bool      `json:"hasResources,omitempty"`
@@ -70,7 +71,6 @@ type Catalog struct {
 	Tools   []*Tool
 	Skipped []string // each unusable tool, with the reason
 	byName  map[string]*Tool
-	raw     []string
 }
 
 // Tool is one tool. Its schemas are the server's own bytes, unless its prose was stripped.
@@ -80,7 +80,8 @@ type Tool struct {
 	Schema       string
 	OutputSchema string
 	Hints        map[string]bool // its annotations
-	original     string          // the schema before stripping
+	raw          string
+	original     string // the schema before stripping
 	validator    func() *jsonschema.Schema
 }
 
@@ -96,14 +97,14 @@ func New(tools []string, restricted bool, reject func(*Tool) error) *Catalog {
 		case err != nil:
 			c.Skipped = append(c.Skipped, fmt.Sprintf("%s: %v", cmp.Or(plain.Summary(tool.Name, 80), fmt.Sprint("tool ", i+1)), err))
 		case c.byName[tool.Name] == nil:
-			c.byName[tool.Name], c.Tools, c.raw = tool, append(c.Tools, tool), append(c.raw, raw)
+			c.byName[tool.Name], c.Tools = tool, append(c.Tools, tool)
 		}
 	}
 	return c
 }
 
 func readTool(raw string, restricted bool) (*Tool, error) {
-	tool := &Tool{Schema: `{"type":"object"}`}
+	tool := &Tool{raw: raw, Schema: `{"type":"object"}`}
 	var title string
 	var err error
 	for key, value := range gjson.Parse(raw).ForEach {
@@ -161,9 +162,20 @@ func (c *Catalog) Tool(name string) *Tool {
 	return c.byName[name]
 }
 
-// Equal reports whether two listings are the same, so that work done for one serves the other.
-func (c *Catalog) Equal(other *Catalog) bool {
-	return other != nil && slices.Equal(c.raw, other.raw) && slices.Equal(c.Skipped, other.Skipped)
+// Succeeding returns this listing as the one after another. What has not changed, be it a tool or the whole,
+// keeps its identity, so that nothing done for it is done again.
+func (c *Catalog) Succeeding(old *Catalog) *Catalog {
+	same := old != nil && len(c.Tools) == len(old.Tools) && slices.Equal(c.Skipped, old.Skipped)
+	for i, tool := range c.Tools {
+		if twin := old.Tool(tool.Name); twin != nil && twin.raw == tool.raw {
+			c.Tools[i], c.byName[tool.Name] = twin, twin
+		}
+		same = same && c.Tools[i] == old.Tools[i]
+	}
+	if same {
+		return old
+	}
+	return c
 }
 
 // Names gives each tool the name that Pi's built-in would: mcp__<server>__<tool>, with a hash where it is too long

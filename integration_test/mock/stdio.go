@@ -1,0 +1,63 @@
+package mock
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// ServeStdio serves on the process's own streams.
+func (s *Server) ServeStdio() {
+	s.record(fmt.Sprintf(`{"method":"(start)","pid":%d}`, os.Getpid()))
+	if s.Stubborn {
+		signal.Ignore(syscall.SIGTERM, syscall.SIGPIPE)
+		defer time.Sleep(10 * time.Minute)
+	}
+	_, _ = os.Stderr.WriteString(strings.Repeat("e", s.StderrBytes))
+	time.Sleep(time.Duration(s.StartDelayMs) * time.Millisecond)
+	var writing sync.Mutex
+	send := func(parts ...string) {
+		writing.Lock()
+		defer writing.Unlock()
+		if s.Chatter {
+			parts = []string{"Server ready \xff\n{\"level\":30}\n\n" + strings.Join(parts, "") + "\r"}
+			for ; len(parts[0]) > 1000; parts[0] = parts[0][1000:] {
+				_, _ = os.Stdout.WriteString(parts[0][:1000])
+			}
+		}
+		if parts = append(parts, "\n"); len(parts[len(parts)/2-1]) < 1<<16 {
+			parts = []string{strings.Join(parts, "")}
+		}
+		for _, part := range parts {
+			_, _ = os.Stdout.WriteString(part)
+		}
+	}
+	die := func() {
+		fmt.Fprintln(os.Stderr, "fatal: the disk is on fire")
+		os.Exit(3)
+	}
+	for input := bufio.NewReader(os.Stdin); ; {
+		line, err := input.ReadString('\n')
+		if err != nil {
+			return
+		}
+		s.record(strings.TrimSpace(line))
+		message := gjson.Parse(line)
+		if probed := message.Get("method").Str == "server/discover"; probed && s.Probe == "exit" {
+			die()
+		} else if probed && s.Probe == "wedge" {
+			_, _ = io.Copy(io.Discard, input)
+			return
+		}
+		go s.handle(request{message, context.Background(), send, die})
+	}
+}

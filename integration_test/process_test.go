@@ -1,0 +1,227 @@
+package integration_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "pi-mcp/integration_test/harness"
+	"pi-mcp/integration_test/mock"
+)
+
+func TestAPipeIsAnsweredBeforeExit(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": w.Mock("s", mock.Options{})})
+	cmd := w.Command(Binary)
+	cmd.Stdin = strings.NewReader("\ufeff" + `{"id":1,"method":"tools/call","params":{"tool":"mcp_load","args":{"server":"s"}}}` + "\r\n\r\n" +
+		`{"id":2,"method":"tools/call","params":{"tool":"mcp_call","args":{"selector":"s.wait","args":{"ms":300}}}}`)
+	outcome := w.Finish(cmd)
+	w.Has(outcome.Out, `"id":1,"result"`, `"text":"waited"`)
+	w.Equal([]any{outcome.Code, outcome.Err, len(w.Processes(""))}, []any{0, "", 0})
+}
+
+func TestANoisyServer(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": w.Mock("s", mock.Options{Chatter: true, StringIDs: true, StderrBytes: 12 << 20})})
+	w.Equal(len(w.Shell(0, "call", "s.repeat", "text=abcde", "times=1000000").Out), 5_000_001)
+	w.Has(w.Shell(0, "logs", "s").Out, "[s] stdout: Server ready \ufffd")
+	for _, name := range []string{"mcp.log", "mcp.log.1"} {
+		w.Private("~/.pi/agent/" + name)
+		w.Equal(len(w.Read("~/.pi/agent/"+name)) < 5<<20+16<<10, true)
+	}
+}
+
+func TestACrashIsExplainedAndHeals(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": w.Mock("s", mock.Options{})})
+	b := w.Bridge()
+	b.Fail("s.reply", J{"with": `"error":{"code":-32603,"message":"an ordinary failure"}`})
+	w.Equal(b.State("s").Get("calls"), 2)
+
+	bystander := b.Begin("tools/call", J{"tool": "s.wait"})
+	b.Await("method", "$/progress")
+	w.Has(b.Fail("s.crash", nil), "exit status 3", "the disk is on fire", "may or may not have run")
+	w.Has(Text(b.Result(bystander)), "exit status 3")
+	w.Has(b.Server("s").Get("reason").Str, "the disk is on fire")
+	w.Has(b.Call("s.echo", J{"text": "back"}), "back\n", "restarted since your last call")
+	w.Equal(b.Call("s.echo", J{"text": "once"}), "once")
+	w.Equal(strings.Count(w.Read(w.Dir+"/s.journal"), `"crash"`), 1)
+}
+
+func TestAFailedStartBacksOffButIsNotPermanent(t *testing.T) {
+	w := world(t)
+	w.Env["NOTES_KEY"], w.Env["GIVEN"] = "withheld-value", "given-secret-value"
+	w.Script("flaky", `[ -e fixed ] && exec `+MockServer+`; echo "NOTES_KEY is required, have $GIVEN" >&2; exit 1`)
+	w.Servers(J{"s": J{"command": "flaky", "env": J{"GIVEN": "${GIVEN}"}}})
+	b := w.Bridge()
+	first := b.Fail("s.echo", J{"text": "x"})
+	w.Has(first, "exit status 1", "NOTES_KEY is required, have ***", "NOTES_KEY is set, but servers do not inherit it", "It did not run")
+	w.Lacks(w.Read("~/.pi/agent/mcp.log"), "given-secret-value")
+	w.Eventually("it backs off", func() bool { return strings.Contains(b.Fail("s.echo", J{"text": "x"}), "times in a row") })
+	w.Write("fixed", "")
+	w.Eventually("it tries again", func() bool { return Text(b.Try("s.echo", J{"text": "x"})) == "x" })
+}
+
+func TestAStartHasItsOwnTimeout(t *testing.T) {
+	w := world(t)
+	w.Servers(J{
+		"slow":  w.Mock("slow", mock.Options{StartDelayMs: 1500}, J{"timeout": 1}),
+		"stuck": J{"command": "sh", "args": []string{"-c", "echo downloading >&2; exec sleep 600"}, "startupTimeoutMs": 500},
+	})
+	b := w.Bridge()
+	w.Equal(b.Call("slow.echo", J{"text": "x"}), "x")
+	w.Has(b.Fail("stuck.echo", nil), "within 500ms of its start", "startupTimeoutMs", "downloading")
+}
+
+func TestProgressResetsTheTimeout(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": w.Mock("s", mock.Options{}, J{"requestTimeoutMs": 700})})
+	b := w.Bridge()
+	w.Equal(b.Call("s.wait", J{"ms": 2000, "everyMs": 50}), "waited")
+	w.Has(b.Fail("s.wait", J{"ms": 60000}), "no answer within 700ms", "not sent again")
+	w.Equal(b.State("s").Get("calls"), 3)
+}
+
+func TestACallCancelledWhileQueuedIsNeverSent(t *testing.T) {
+	w := world(t)
+	w.Script("gated", `while [ ! -e open ]; do sleep 0.02; done; exec "$@"`)
+	w.Servers(J{"s": J{"command": "gated", "args": []string{MockServer, JSON(mock.Options{Journal: w.Dir + "/s.journal"})}}})
+	b := w.Bridge()
+	id := b.Begin("tools/call", J{"tool": "s.echo", "args": J{"text": "never"}})
+	w.Eventually("it is starting", func() bool { return len(w.Processes("gated")) > 0 })
+	b.Send(`{"method":"$/cancel","params":{"id":` + id + `}}`)
+	b.Await("id", id, "error.code", "-32800")
+	w.Write("open", "")
+	w.Equal(b.State("s").Get("calls"), 1)
+}
+
+func TestIdleDisconnect(t *testing.T) {
+	w := world(t)
+	w.Env["MY_PI_MCP_IDLE_TIMEOUT_MS"] = "150"
+	w.Servers(J{"lazy": w.Mock("lazy", mock.Options{}), "never": w.Mock("never", mock.Options{}, J{"idle_timeout_ms": 0})})
+	b := w.Bridge()
+	b.State("never")
+	w.Equal(b.Call("lazy.wait", J{"ms": 800}), "waited")
+	w.Eventually("the idle server is gone", func() bool { return len(w.Processes("lazy.journal")) == 0 })
+	w.Has(b.Call("lazy.echo", J{"text": "x"}), "restarted since your last call")
+	w.Equal(b.State("never").Get("calls"), 2)
+}
+
+// stubborn is a server behind a wrapper, beside a grandchild. None of the three heeds end of input or SIGTERM.
+func stubborn(w *World, more ...J) J {
+	w.Script("wrapper", `trap '' TERM; sleep 600 & `+MockServer+` '{"Stubborn":true}'; wait`)
+	return With(J{"command": "wrapper"}, more...)
+}
+
+func TestNoOrphans(t *testing.T) {
+	signal := func(signal syscall.Signal) func(*Bridge) {
+		return func(b *Bridge) { b.Must(b.Cmd.Process.Signal(signal)) }
+	}
+	each(t, map[string]func(*Bridge){
+		"end of input": func(b *Bridge) { b.Close(); b.Equal(b.Processes(""), map[int]string{}) },
+		"SIGTERM":      signal(syscall.SIGTERM),
+		"SIGHUP":       signal(syscall.SIGHUP),
+		"kill -9":      signal(syscall.SIGKILL),
+		"disable":      func(b *Bridge) { b.Slash("disable s") },
+		"remove":       func(b *Bridge) { b.Slash("remove s") },
+		"idle": func(b *Bridge) {
+			b.Servers(J{"s": stubborn(b.World, J{"idle_timeout_ms": 1})})
+			b.Slash("reconnect s")
+			b.Slash("refresh")
+			b.Slash("reconnect s")
+		},
+		"the wrapper dies": func(b *Bridge) {
+			for pid := range b.Processes("wrapper") {
+				b.Must(syscall.Kill(pid, syscall.SIGKILL))
+			}
+		},
+	}, func(w *World, end func(*Bridge)) {
+		w.Servers(J{"s": stubborn(w)})
+		b := w.Bridge()
+		b.State("s")
+		w.Equal(len(w.Processes("sleep 600")), 1)
+		end(b)
+		w.Eventually("all three are gone", func() bool {
+			return len(w.Processes("sleep 600"))+len(w.Processes("mockserver"))+len(w.Processes("wrapper")) == 0
+		})
+	})
+}
+
+func TestInputIsClosedBeforeAnySignal(t *testing.T) {
+	w := world(t)
+	w.Script("container", `trap 'echo signalled > fate; exit' TERM; `+MockServer+`; echo "stopped by itself" > fate`)
+	w.Servers(J{"s": J{"command": "container"}})
+	w.Shell(0, "list")
+	w.Equal(w.Read("fate"), "stopped by itself\n")
+}
+
+func TestAnInheritedPipeHangsNothing(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": J{"command": "sh", "args": []string{"-c", "sleep 600 & exit 0"}}})
+	w.Has(w.Shell(1, "list").Out, "exit status 0")
+}
+
+func TestCloseDuringTheHandshake(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": w.Mock("s", mock.Options{StartDelayMs: 600_000}, J{"lifecycle": "keep-alive"})})
+	b := w.Session(J{"attached": true})
+	w.Eventually("it starts unasked", func() bool { return len(w.Journal("s", "(start)")) == 1 })
+	w.Equal(b.Server("s").Get("state"), "connecting")
+	w.Equal(b.Close(), 0)
+	w.Equal(w.Processes(""), map[int]string{})
+}
+
+func TestLimitsRefuseAndSpareOtherServers(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": w.Mock("s", mock.Options{}), "other": w.Mock("other", mock.Options{}), "flood": J{"command": "cat", "args": []string{"/dev/zero"}}})
+	b := w.Bridge()
+	b.State("other")
+	w.Has(b.Fail("flood.x", nil), "limit of 128 MiB")
+	w.Has(b.Fail("s.reply", J{"with": `"result":` + strings.Repeat("[", 300) + strings.Repeat("]", 300)}), "limit of 256 levels")
+	w.Has(b.Fail("s.reply", J{"with": `"result":{"content":[nope]}`}), "cannot be read: invalid JSON")
+	b.Send(strings.Repeat("[", 1<<20))
+	w.Has(b.Await("error.code", "-32700").Raw, "256 levels")
+	b.Send(strings.Repeat("x", 129<<20))
+	w.Has(b.Await("error.code", "-32600").Raw, "128 MiB")
+	w.Equal(b.State("other").Get("calls"), 2)
+}
+
+func TestNpxStartsTheCachedBinary(t *testing.T) {
+	type npx struct {
+		args []string
+		want string
+	}
+	each(t, map[string]npx{
+		"any version":      {[]string{"-y", "@x/notes", "--flag"}, "2.0.0 --flag"},
+		"exact":            {[]string{"@x/notes@1.2.0"}, "1.2.0"},
+		"range":            {[]string{"--yes", "@x/notes@^1"}, "1.2.0"},
+		"named binary":     {[]string{"-p", "@x/notes@2", "notes", "a"}, "2.0.0 a"},
+		"project-local":    {[]string{"local"}, "0.1.0"},
+		"local too old":    {[]string{"local@2"}, "real npx local@2"},
+		"not cached":       {[]string{"-y", "@x/notes@3"}, "real npx -y @x/notes@3"},
+		"only transitive":  {[]string{"transitive"}, "real npx transitive"},
+		"an unknown flag":  {[]string{"--registry=x", "@x/notes"}, "real npx --registry=x @x/notes"},
+		"an uncached tag":  {[]string{"@x/notes@next"}, "real npx @x/notes@next"},
+		"unchecked lately": {[]string{"stale"}, "real npx stale"},
+	}, func(w *World, c npx) {
+		install := func(root, name, version string) {
+			dir := root + "/node_modules/" + name
+			w.Write(dir+"/package.json", J{"version": version, "bin": J{name[strings.Index(name, "/")+1:]: "run"}})
+			w.Script(dir+"/run", fmt.Sprintf(`echo %s "$@" > ran; exec %s`, version, MockServer))
+		}
+		for folder, pkg := range map[string][2]string{"a": {"@x/notes", "1.2.0"}, "b": {"@x/notes", "2.0.0"}, "c": {"stale", "1.0.0"}} {
+			w.Write("~/.npm/_npx/"+folder+"/package.json", J{"dependencies": J{pkg[0]: "^" + pkg[1]}})
+			install("~/.npm/_npx/"+folder, pkg[0], pkg[1])
+		}
+		install("~/.npm/_npx/a", "transitive", "9.0.0")
+		install(".", "local", "0.1.0")
+		w.Must(os.Chtimes(w.Path("~/.npm/_npx/c/node_modules"), time.Time{}, time.Now().Add(-48*time.Hour)))
+		w.Script("npx", `echo real npx "$@" > ran; exec `+MockServer)
+		w.Servers(J{"s": J{"command": "npx", "args": c.args}})
+		w.Shell(0, "list")
+		w.Equal(strings.TrimSpace(w.Read("ran")), c.want)
+	})
+}

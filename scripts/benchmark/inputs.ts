@@ -1,0 +1,119 @@
+// The servers and results that the workloads use. Texts come from a seeded generator.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { crc32, deflateSync } from "node:zlib";
+import { type Home, packages, root, type Servers, scratch } from "./run.ts";
+
+export const MARK = "start-of-result";
+
+let seed = Number(process.env.BENCH_SEED ?? 1);
+function random(below: number): number {
+	seed = (seed * 48271) % 2147483647;
+	return seed % below;
+}
+
+const word = (): string => Array.from({ length: 2 + random(8) }, () => "etaoinshrdlucmfwyp"[random(18)]).join("");
+const vocabulary = Array.from({ length: 5000 }, word);
+const words = (count: number): string => Array.from({ length: count }, () => vocabulary[random(1 + random(5000))]).join(" ");
+
+const pieces = {
+	prose: () => `${words(4 + random(20))}.\n`,
+	json: () =>
+		`${JSON.stringify({ id: random(1e9), name: words(2), tags: [words(1), words(1)], score: random(1e4) / 100, ok: random(2) > 0 })},`,
+	escapes: () => `"${words(1)}"\t\\${words(1)}\\\r\n\u001b[${random(40)}m`,
+	unicode: () => `${String.fromCodePoint(...Array.from({ length: 12 }, () => 0x4e00 + random(2000)))} é 🙂 ${words(1)}\n`,
+};
+export type Kind = keyof typeof pieces | "image";
+
+function png(bytes: number): Buffer {
+	const side = Math.round(Math.sqrt(bytes / 3));
+	const chunk = (data: Buffer): Buffer => {
+		const framed = Buffer.concat([Buffer.alloc(4), data, Buffer.alloc(4)]);
+		framed.writeUInt32BE(data.length - 4);
+		framed.writeUInt32BE(crc32(data), framed.length - 4);
+		return framed;
+	};
+	const header = Buffer.from("IHDR\0\0\0\0\0\0\0\0\x08\x02\0\0\0", "latin1");
+	header.writeUInt32BE(side, 4);
+	header.writeUInt32BE(side, 8);
+	const rows = Uint8Array.from({ length: side * (1 + side * 3) }, (_, i) => (i % (1 + side * 3) ? random(256) : 0));
+	const chunks = [header, Buffer.concat([Buffer.from("IDAT"), deflateSync(rows)]), Buffer.from("IEND")];
+	return Buffer.concat([Buffer.from("\x89PNG\r\n\x1a\n", "latin1"), ...chunks.map(chunk)]);
+}
+
+function content(kind: Kind, bytes: number): object[] {
+	if (kind === "image") {
+		return [
+			{ type: "text", text: MARK },
+			{ type: "image", mimeType: "image/png", data: png(bytes).toString("base64") },
+		];
+	}
+	const parts = [kind === "json" ? `["${MARK}",` : `${MARK}\n`];
+	for (let size = 0; size < bytes; size += Buffer.byteLength(parts.at(-1) as string)) parts.push(pieces[kind]());
+	return [{ type: "text", text: parts.join("") + (kind === "json" ? '"needle"]' : "the needle") }];
+}
+
+const results = new Map<string, string>();
+
+/** The path of a result that the mock server's `file` tool sends. */
+export function resultFile(kind: Kind, bytes: number): string {
+	const path = join(scratch, `${kind}-${bytes}`);
+	if (!results.has(path)) writeFileSync(path, `"result":${JSON.stringify({ content: content(kind, bytes) })}`);
+	results.set(path, kind);
+	return path;
+}
+
+const mockServer = join(root, ".tools", "bench", "mockserver");
+const fileTool = {
+	name: "file",
+	inputSchema: { type: "object", properties: { path: { type: "string" }, preload: { type: "boolean" } } },
+};
+const mockOptions = (options: object): string => JSON.stringify({ Extra: [fileTool], ...options });
+
+export function mock(options: object = {}): object {
+	return { command: mockServer, args: [mockOptions(options)] };
+}
+
+export function mocks(count: number, tools: number): Servers {
+	return Object.fromEntries(Array.from({ length: count }, (_, i) => [`s${i}`, mock({ Generate: tools - 11 })]));
+}
+
+/** Starts the mock over HTTP. It ends with this process. */
+export async function httpMock(options: object): Promise<object> {
+	const server = spawn(mockServer, [mockOptions({ Listen: true, PlainEvents: true, ...options })], {
+		stdio: ["pipe", "pipe", "inherit"],
+	});
+	const [address] = await once(server.stdout, "data");
+	for (const handle of [server, server.stdin as Socket, server.stdout as Socket]) handle.unref();
+	return { url: `${String(address).trim()}/mcp` };
+}
+
+// pi-mcp turns Node's compile cache on for its servers, so the peers' servers get one too.
+const env = { NODE_COMPILE_CACHE: join(scratch, "compile-cache") };
+const reference = (name: string, ...args: string[]): object => ({
+	command: join(packages, ".bin", `mcp-server-${name}`),
+	args,
+	env,
+});
+
+export const fiveReal: Servers = {
+	everything: reference("everything"),
+	files: reference("filesystem", scratch),
+	docs: reference("filesystem", join(root, "docs")),
+	memory: reference("memory"),
+	thinking: reference("sequential-thinking"),
+};
+
+const npxPackage = "@modelcontextprotocol/server-everything";
+export const throughNpx: Servers = { everything: { command: "npx", args: ["-y", npxPackage], cwd: join(packages, ".."), env } };
+
+/** The package is installed in the server's directory, and is in npx's cache too, so nobody needs the network. */
+export function seedNpxCache(home: Home): void {
+	const dir = join(home.dir, ".npm", "_npx", "0000000000000000");
+	mkdirSync(dir, { recursive: true });
+	symlinkSync(packages, join(dir, "node_modules"));
+	writeFileSync(join(dir, "package.json"), JSON.stringify({ dependencies: { [npxPackage]: "*" } }));
+}

@@ -1,0 +1,83 @@
+// One run of the real Pi, with one subject, in a home of its own.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+
+export const root: string = resolve(import.meta.dirname, "..", "..");
+export const packages: string = join(root, "integration_test", "node_modules");
+export const scratch: string = mkdtempSync(join(tmpdir(), "bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+export type Call = [name: string, args: object];
+export type Servers = Record<string, object>;
+
+export interface Step {
+	calls: Call[];
+	/** A text that each result must hold, or the run does not count. */
+	expect: string;
+	settle?: boolean;
+	timed?: boolean;
+}
+
+export interface Plan {
+	steps: Step[];
+	memory?: boolean;
+	freeze?: boolean;
+}
+
+export interface Findings {
+	firstRequest: number;
+	lastRequest: number;
+	exit: number;
+	promptBytes: number;
+	memory: number;
+	ownMemory: number;
+	peak: number;
+	steps: { took: number; sinceLaunch: number; freeze: number; texts: string[] }[];
+}
+
+export interface Home {
+	dir: string;
+	env: NodeJS.ProcessEnv;
+}
+
+export function newHome(config: object, settings: object = {}): Home {
+	const dir = mkdtempSync(join(scratch, "home-"));
+	for (const folder of [".pi/agent", "project", "tmp"]) mkdirSync(join(dir, folder), { recursive: true });
+	writeFileSync(join(dir, ".pi/agent/mcp.json"), JSON.stringify(config));
+	writeFileSync(join(dir, ".pi/agent/settings.json"), JSON.stringify(settings));
+	return {
+		dir,
+		env: { PATH: process.env.PATH, HOME: dir, TMPDIR: join(dir, "tmp"), PI_OFFLINE: "1", npm_config_offline: "true" },
+	};
+}
+
+export async function runPi(home: Home, flags: string[], plan: Plan): Promise<Findings> {
+	const [planFile, outFile] = [join(home.dir, "plan.json"), join(home.dir, "findings.json")];
+	writeFileSync(planFile, JSON.stringify(plan));
+	rmSync(outFile, { force: true });
+	const args = ["-p", "--no-session", "--model", "script/model", "-e", join(import.meta.dirname, "probe.ts"), ...flags, "go"];
+	const launch = Number(process.hrtime.bigint()) / 1e6;
+	const pi = spawn(join(packages, ".bin", "pi"), args, {
+		cwd: join(home.dir, "project"),
+		env: { ...home.env, BENCH_PLAN: planFile, BENCH_OUT: outFile, BENCH_LAUNCH: String(launch) },
+		stdio: ["ignore", "ignore", "pipe"],
+		timeout: 180_000,
+	});
+	let stderr = "";
+	pi.stderr.on("data", (chunk) => {
+		stderr += chunk;
+	});
+	const [code] = await once(pi, "exit");
+	const ended = Number(process.hrtime.bigint()) / 1e6 - launch;
+	if (code !== 0) throw new Error(`Pi exited with ${code}: ${stderr.slice(0, 300)}`);
+	const found: Findings = JSON.parse(readFileSync(outFile, "utf8"));
+	for (const [i, step] of plan.steps.entries()) {
+		const texts = found.steps[i]?.texts ?? [];
+		const wrong = texts.find((text) => text.startsWith("FAILED") || !text.includes(step.expect));
+		if (wrong !== undefined || texts.length !== step.calls.length) throw new Error(`a wrong result: ${wrong?.slice(0, 200)}`);
+	}
+	return { ...found, exit: ended - found.lastRequest };
+}
