@@ -55,7 +55,7 @@ func (r *run) root(name string) *cobra.Command {
 			r.list(), r.tools(), r.call(), r.prompt(), r.connect(false), r.connect(true), r.disconnect(), r.refresh(), r.logs(), r.doctor(),
 		}},
 		{cobra.Group{ID: groupConfig, Title: "Configuration:"}, []*cobra.Command{
-			r.add(), r.remove(), r.toggle(true), r.toggle(false), r.exposure(), r.trust(), r.importServers(),
+			r.add(), r.remove(), r.toggle(true), r.toggle(false), r.exposure(), r.trust(), r.importServers(), r.builtIn(),
 			r.backup(), r.restore(), r.profile(), r.profiles(),
 		}},
 		{cobra.Group{ID: groupAuth, Title: "Sign-in:"}, r.authVerbs()},

@@ -74,3 +74,16 @@ func (r *run) exposure() *cobra.Command {
 		})
 	}, r.serverNames, oneOf(config.Exposures...)), &inProject, "in this project only")
 }
+
+func (r *run) builtIn() *cobra.Command {
+	return verb("builtin <on|off>", "Switch Pi's built-in MCP support, which pi-mcp replaces, in Pi's settings", func(args []string) error {
+		if args[0] != "on" && args[0] != "off" {
+			return fmt.Errorf("usage: %s", r.spell("builtin <on|off>"))
+		}
+		err := config.SetBuiltIn(r.ctx, r.session().Env, args[0] == "on")
+		if err == nil {
+			r.say("Pi's built-in MCP support is %s.", args[0])
+		}
+		return err
+	}, oneOf("on", "off"))
+}

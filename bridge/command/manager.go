@@ -102,8 +102,7 @@ func (r *run) serverScreen(server *mcpclient.Server) protocol.Screen {
 	screen := protocol.Screen{Title: entry.Name, Rows: serverActions(entry, row, len(tools))}
 	line := func(label, text, color string) {
 		if text != "" {
-			text = strings.ReplaceAll(lastLines(text, 7), "\n", "\n"+strings.Repeat(" ", 10))
-			screen.Lines = append(screen.Lines, protocol.Span{Text: fmt.Sprintf("%-10s%s", label, text), Color: color})
+			screen.Lines = append(screen.Lines, protocol.Span{Label: label, Text: lastLines(text, 7), Color: color})
 		}
 	}
 	line("State", row.State, stateColors[row.State])
@@ -129,7 +128,7 @@ func (r *run) serverScreen(server *mcpclient.Server) protocol.Screen {
 		line("Calls", fmt.Sprintf("%d, %s on average", status.Calls, (status.CallTime/time.Duration(status.Calls)).Round(100*time.Microsecond)), "")
 	}
 	if status.LastErr != nil && status.Err == nil {
-		line("Last error", " "+plain.Summary(status.LastErr.Error(), 300), "warning")
+		line("Last error", plain.Summary(status.LastErr.Error(), 300), "warning")
 	}
 	if stderr := server.Stderr(); !strings.Contains(row.Reason, stderr) {
 		line("Stderr", lastLines(stderr, 3), "muted")

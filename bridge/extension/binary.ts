@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const root = join(dirname(fileURLToPath(import.meta.url)), "..", "..");
+export const root: string = join(dirname(fileURLToPath(import.meta.url)), "..", "..");
 const manifest: { name: string; version: string } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const platformPackage = `${manifest.name}-${process.platform}-${process.arch}`;
 

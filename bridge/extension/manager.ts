@@ -170,7 +170,10 @@ class Manager implements Component {
 	}
 
 	private wrap(span: Span, width: number): string[] {
-		return wrapTextWithAnsi(span.text.replaceAll("\t", " "), Math.max(1, width - 2)).map((line) => this.paint(span, line));
+		const margin = span.label ? 12 : 0;
+		return wrapTextWithAnsi(span.text.replaceAll("\t", " "), Math.max(1, width - 2 - margin)).map(
+			(line, i) => this.theme.fg("muted", (i === 0 ? (span.label ?? "") : "").padEnd(margin)) + this.paint(span, line),
+		);
 	}
 
 	private table(rows: Row[], first: number, height: number, width: number): string[] {

@@ -211,6 +211,7 @@ export interface SlashCommand {
 }
 
 export interface Span {
+	label?: string;
 	text: string;
 	color?: string;
 }
@@ -222,6 +223,7 @@ export interface Start {
 	mode?: string;
 	hasUI?: boolean;
 	argv?: string[];
+	root?: string;
 	resumed?: boolean;
 	state?: State;
 	facts?: Facts;

@@ -1,4 +1,5 @@
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { root } from "./binary.ts";
 import type { Details, Facts, Notice, SlashCommand, State, Update } from "./protocol.ts";
 import { Sidecar } from "./sidecar.ts";
 import { Tools } from "./tools.ts";
@@ -26,6 +27,7 @@ export class Session {
 		this.sidecar = new Sidecar(
 			() => ({
 				attached: true,
+				root,
 				cwd,
 				mode,
 				hasUI,

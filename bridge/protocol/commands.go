@@ -46,6 +46,7 @@ type Screen struct {
 
 // Span is an inert text in one of the colours of Pi's theme.
 type Span struct {
+	Label string `json:"label,omitempty"` // stands in a column to its left
 	Text  string `json:"text"`
 	Color string `json:"color,omitempty"`
 }

@@ -11,6 +11,7 @@ type Start struct {
 	Mode     string   `json:"mode,omitempty"` // Pi's: tui, rpc, json or print
 	HasUI    bool     `json:"hasUI,omitempty"`
 	Argv     []string `json:"argv,omitempty"` // Pi's own arguments
+	Root     string   `json:"root,omitempty"` // the extension's package folder
 	Resumed  bool     `json:"resumed,omitempty"`
 	State    State    `json:"state,omitzero"`
 	Facts    Facts    `json:"facts,omitzero"`

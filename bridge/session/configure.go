@@ -180,7 +180,11 @@ func (s *Session) reportConfigLocked() {
 			if _, err := s.Consent(s.life, undecided, trust.Undecided); err != nil && s.life.Err() == nil {
 				s.Notice("warning", "MCP: "+err.Error())
 			}
-			s.change(func() { s.asking = nil })
+			s.change(func() {
+				if s.asking = nil; s.life.Err() == nil {
+					s.reportConfigLocked() // the file may have changed while the user read it
+				}
+			})
 		})
 	default:
 		s.noticeOnceLocked("warning", fmt.Sprintf("MCP: %s is skipped, as it is not trusted. Run `pi-mcp trust` there, or set %s=allow for one run.",

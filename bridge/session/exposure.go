@@ -13,22 +13,29 @@ func (s *Session) lacksCallLocked() bool {
 	return s.prepared && s.start.Attached && s.held.hasModelTools && !slices.Contains(s.facts.ActiveTools, callTool)
 }
 
-// namedByFlag reports whether --tools asks for the server's tools. Pi declares those as soon as they are registered.
-func (s *Session) namedByFlag(m *member) bool {
-	prefix := catalog.Namespace(m.name()) + "__"
-	for i, arg := range s.start.Argv {
+// toolsFlag returns the entries of Pi's --tools that name MCP tools.
+func toolsFlag(argv []string) (patterns []string) {
+	for i, arg := range argv {
 		list, isFlag := strings.CutPrefix(arg, "--tools=")
-		if (arg == "--tools" || arg == "-t") && i+1 < len(s.start.Argv) {
-			list, isFlag = s.start.Argv[i+1], true
+		if (arg == "--tools" || arg == "-t") && i+1 < len(argv) {
+			list, isFlag = argv[i+1], true
 		}
-		if isFlag && slices.ContainsFunc(strings.Split(list, ","), func(entry string) bool {
-			literal, _, isPattern := strings.Cut(strings.TrimLeft(entry, " +"), "*")
-			return strings.HasPrefix(literal, prefix) || isPattern && strings.HasPrefix(literal, "mcp__") && strings.HasPrefix(prefix, literal)
-		}) {
-			return true
+		for entry := range strings.SplitSeq(list, ",") {
+			if entry = strings.Trim(entry, " +"); isFlag && strings.HasPrefix(entry, "mcp__") {
+				patterns = append(patterns, entry)
+			}
 		}
 	}
-	return false
+	return patterns
+}
+
+// namedByFlag reports whether --tools may ask for some of the server's tools.
+func (s *Session) namedByFlag(m *member) bool {
+	return slices.ContainsFunc(s.wantedByFlag, func(pattern string) bool {
+		literal, _, isPattern := strings.Cut(pattern, "*")
+		prefix := catalog.Namespace(m.name()) + "__"
+		return strings.HasPrefix(literal, prefix) || isPattern && strings.HasPrefix(prefix, literal)
+	})
 }
 
 // declaresLocked reports whether some of the server's tools belong in the next request.
@@ -39,8 +46,11 @@ func (s *Session) declaresLocked(m *member) bool {
 // exposureLocked returns how a tool is meant to reach the model in this session.
 func (s *Session) exposureLocked(m *member, tool string) config.Exposure {
 	exposure := m.Entry().ExposureOf(tool)
-	// my-pi's headless modes choose their own active tools.
-	if mode := s.Env.Get("MY_PI_RUNTIME_MODE"); exposure == config.OnDemand && m.connected && (mode == "" || mode == "interactive") {
+	mode := s.Env.Get("MY_PI_RUNTIME_MODE") // my-pi's headless modes choose their own active tools
+	named := slices.ContainsFunc(s.wantedByFlag, func(pattern string) bool {
+		return config.MatchesPattern(catalog.Namespace(m.name())+"__"+config.Identifier(tool), pattern)
+	})
+	if exposure == config.OnDemand && (named || m.connected && (mode == "" || mode == "interactive")) {
 		return config.Direct
 	}
 	return exposure

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -157,7 +158,13 @@ func (s *Session) Refresh(ctx context.Context) string {
 func (s *Session) Check(ctx context.Context, only []string) {
 	eachAtOnce(s.where(func(m *member) bool { return m.usable() && (len(only) == 0 || slices.Contains(only, m.name())) }), func(m *member) {
 		phase := m.Known().Phase
-		if _, err := m.Relist(ctx); err == nil && s.holds && phase != mcpclient.Connected && phase != mcpclient.Connecting && !m.Entry().KeepAlive {
+		if _, err := m.Relist(ctx); err != nil {
+			return
+		}
+		brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		_, _ = m.Prompts(brief) // for the cache, so that they are slash commands from a session's start
+		if s.holds && phase != mcpclient.Connected && phase != mcpclient.Connecting && !m.Entry().KeepAlive {
 			m.Rest()
 		}
 	})

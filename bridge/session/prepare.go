@@ -82,7 +82,7 @@ func (s *Session) LearnFacts(ctx context.Context) {
 	}
 }
 
-// sectionLocked depends only on the config. Live state would change the prompt, and so spoil the provider's cache.
+// sectionLocked depends only on the config and on what is declared. Live state would change the prompt, and so spoil the provider's cache.
 func (s *Session) sectionLocked() string {
 	active := func(tool string) bool { return slices.Contains(s.facts.ActiveTools, tool) }
 	var lines []string
@@ -102,6 +102,9 @@ func (s *Session) sectionLocked() string {
 		}
 		if description := describe(entry); description != "" {
 			line += ": " + description
+		}
+		if demoted := s.held.demoted[m]; len(demoted) > 0 && !s.lacksCallLocked() {
+			line += "\n  Only through mcp_load and mcp_call: " + plain.Clip(strings.Join(demoted, ", "), 400)
 		}
 		lines = append(lines, line)
 	}
@@ -131,14 +134,18 @@ func (s *Session) newsLocked() string {
 
 // probeAtStart finds unreachable servers, and the prompts that the cache knows of, without starting any.
 func (s *Session) probeAtStart() {
+	for _, m := range s.where((*member).usable) {
+		m.Status()
+	}
+	s.change(func() {})
 	s.Probe(s.life)
 	var lines []string
 	for _, m := range s.where(func(m *member) bool { return m.usable() && !s.declaresLocked(m) }) {
-		if status := m.Status(); status.Phase == mcpclient.Failed {
+		if status := m.Known(); status.Phase == mcpclient.Failed {
 			lines = append(lines, fmt.Sprintf("  %s: %s", m.name(), plain.Summary(status.Err.Error(), 300)))
 		}
 	}
-	if s.change(func() {}); len(lines) > 0 && s.life.Err() == nil {
+	if len(lines) > 0 && s.life.Err() == nil {
 		s.Notice("warning", "MCP servers that are unreachable (see /mcp):\n"+strings.Join(lines, "\n"))
 	}
 }

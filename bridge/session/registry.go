@@ -23,6 +23,7 @@ type registry struct {
 	tools         map[string]registration
 	owners        map[string]protocol.Target // a name, once given, is never another tool's
 	undeclarable  map[judged]string
+	demoted       map[*member][]string // tools that should be declared, and cannot be
 	activated     []string
 	commands      map[string]protocol.Target
 	state         protocol.State
@@ -112,6 +113,7 @@ func (s *Session) wantedLocked() (order []string, wanted map[string]registration
 		room = max(0, openAIToolLimit-len(ownTools)-len(s.facts.OtherTools))
 	}
 	resources := ""
+	s.held.demoted = map[*member][]string{}
 	for _, m := range s.members {
 		all := m.reached || s.declaresLocked(m)
 		if !m.offered() || !all && !m.loaded {
@@ -130,6 +132,7 @@ func (s *Session) wantedLocked() (order []string, wanted map[string]registration
 			}
 			if reason != "" {
 				if r.exposure == "direct" {
+					s.held.demoted[m] = append(s.held.demoted[m], tool.Name)
 					demoted = append(demoted, fmt.Sprintf("%s (%s)", tool.Name, reason))
 				}
 				r.exposure = "codemode" // callable, and never declared, not even by tool_search
@@ -155,7 +158,7 @@ func (s *Session) wantedLocked() (order []string, wanted map[string]registration
 func (s *Session) neededLocked(m *member, tools *catalog.Catalog, all bool) []*catalog.Tool {
 	var needed []*catalog.Tool
 	if all {
-		everyOne := m.reached || m.connected || s.namedByFlag(m)
+		everyOne := m.reached || m.connected
 		needed = slices.DeleteFunc(visible(m, tools), func(tool *catalog.Tool) bool {
 			return !everyOne && !m.routed[tool.Name] && s.exposureLocked(m, tool.Name) != config.Direct
 		})

@@ -33,14 +33,15 @@ type Session struct {
 	Keeper *output.Keeper
 	Uncut  bool // results go to a file or a pipe, not to a model; set before the first call
 
-	start   protocol.Start
-	host    Host
-	holds   bool // the host holds tools, and so hears of every change
-	life    context.Context
-	end     context.CancelFunc
-	tasks   sync.WaitGroup
-	loading sync.Mutex    // one reading of the config at a time
-	dialog  chan struct{} // held while the user is asked something
+	start        protocol.Start
+	wantedByFlag []string
+	host         Host
+	holds        bool // the host holds tools, and so hears of every change
+	life         context.Context
+	end          context.CancelFunc
+	tasks        sync.WaitGroup
+	loading      sync.Mutex    // one reading of the config at a time
+	dialog       chan struct{} // held while the user is asked something
 
 	mu       sync.Mutex // never held while a server is started or stopped, since those call back
 	facts    protocol.Facts
@@ -86,7 +87,7 @@ func (m *member) offered() bool {
 func Open(env environ.Env, start protocol.Start, host Host, holdsTools bool) *Session {
 	env.Cwd = env.Abs(cmp.Or(start.Cwd, "."))
 	s := &Session{
-		Env: env, start: start, host: host, holds: holdsTools, facts: start.Facts,
+		Env: env, start: start, host: host, holds: holdsTools, facts: start.Facts, wantedByFlag: toolsFlag(start.Argv),
 		dialog: make(chan struct{}, 1), choices: map[string]trust.Decision{}, told: map[string]bool{},
 	}
 	s.life, s.end = context.WithCancel(context.Background())
@@ -100,6 +101,7 @@ func Open(env environ.Env, start protocol.Start, host Host, holdsTools bool) *Se
 	s.Reload(s.life)
 	if holdsTools {
 		s.tasks.Go(s.probeAtStart)
+		s.tasks.Go(s.offerToSilenceBuiltIn)
 	}
 	return s
 }

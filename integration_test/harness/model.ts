@@ -27,7 +27,9 @@ export default function (pi) {
 			appendFileSync(process.env.MODEL_LOG, `${JSON.stringify(request)}\n`);
 		}
 		if (!step) return fauxAssistantMessage("The script is over.");
-		const id = messages.flatMap((message) => (message.role === "toolResult" && textOf(message).match(/ctx_\w+/g)) || []).at(-1);
+		const id = messages
+			.flatMap((message) => (message.role === "toolResult" && textOf(message).match(/ctx_[a-z0-9]+_[0-9a-f]{8}/g)) || [])
+			.at(-1);
 		const calls = JSON.parse(JSON.stringify(step).replaceAll("$ID", id)).map(([name, args]) => fauxToolCall(name, args));
 		return fauxAssistantMessage(calls, { stopReason: "toolUse" });
 	};

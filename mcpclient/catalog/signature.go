@@ -155,10 +155,11 @@ func (s *signer) grouped(part gjson.Result) string {
 	if !part.Exists() {
 		return "any"
 	}
-	text := s.describe(node, "")
-	isObject := node.keywords["type"].Str == "object" && strings.HasSuffix(text, "}")
-	if strings.ContainsAny(text, " |") && !isObject {
-		return "(" + text + ")"
+	text, notes := s.typeOf(node), s.notes(node, "")
+	isCompound := node.keywords["type"].IsArray() || len(node.keywords["enum"].Array()) > 1 ||
+		node.has("anyOf") || node.has("oneOf") || node.has("allOf") || node.has("$ref") && node.has("type")
+	if notes != "" || isCompound {
+		return "(" + text + notes + ")"
 	}
 	return text
 }

@@ -1,0 +1,134 @@
+package config
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+// messyFile draws a config with comments, blanks and trailing commas wherever they may stand.
+func messyFile(t *rapid.T) string {
+	comments := 0
+	gap := func() string {
+		comments++
+		return strings.ReplaceAll(rapid.SampledFrom([]string{"", " ", "\n  ", "\n\t\t", " /* c# } */ ", " // c# , {\n"}).Draw(t, "gap"), "#", fmt.Sprint(comments))
+	}
+	object := func(members ...[2]string) string {
+		text := "{"
+		for i, member := range members {
+			text += gap() + `"` + member[0] + `"` + gap() + ":" + gap() + member[1] + gap()
+			if i < len(members)-1 || rapid.Bool().Draw(t, "comma") {
+				text += ","
+			}
+		}
+		return text + gap() + "}"
+	}
+	var servers [][2]string
+	for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c.d"}), 0, 3, rapid.ID).Draw(t, "names") {
+		flags := rapid.SampledFrom([][][2]string{nil, {{"enabled", "true"}}, {{"disabled", "false"}}}).Draw(t, "flags")
+		servers = append(servers, [2]string{name, object(append(flags, [2]string{"command", `"x // é"`})...)})
+	}
+	return gap() + object([2]string{"z", "9007199254740993"}, [2]string{"mcpServers", object(servers...)}) + gap()
+}
+
+func decoded(t *rapid.T, data []byte) (*Document, map[string]any) {
+	doc, err := ParseDocument("mcp.json", data)
+	var value map[string]any
+	if err != nil || json.Unmarshal([]byte(doc.Root.Raw), &value) != nil {
+		t.Fatalf("%q does not parse: %v", data, err)
+	}
+	return doc, value["mcpServers"].(map[string]any)
+}
+
+func TestAnEditChangesNothingElse(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		saved := []byte(rapid.SampledFrom(savedForms(messyFile(t))).Draw(t, "form"))
+		doc, want := decoded(t, saved)
+		before, name := doc.text, rapid.SampledFrom([]string{"a", "c.d"}).Draw(t, "name")
+		entry, _ := want[name].(map[string]any)
+		if _, spelt := entry["disabled"]; spelt {
+			entry["disabled"] = true
+		} else if entry != nil {
+			entry["enabled"] = false
+		} else {
+			want[name] = map[string]any{"enabled": false}
+		}
+		if err := doc.SetEnabled(name, false); err != nil {
+			t.Fatal(err)
+		}
+		data, _ := doc.encode()
+		after, got := decoded(t, data)
+		if !reflect.DeepEqual(got, want) || data[0] != saved[0] {
+			t.Fatalf("%q became %q", saved, data)
+		}
+		// Every old byte but the one value is still there, in order.
+		flags := strings.NewReplacer("true", "", "false", "")
+		rest := flags.Replace(after.text)
+		for _, r := range flags.Replace(before) {
+			var found bool
+			if _, rest, found = strings.Cut(rest, string(r)); !found && r != ' ' {
+				t.Fatalf("%q lost %q: %q", before, r, after.text)
+			}
+		}
+	})
+}
+
+func TestADeletionChangesNothingElse(t *testing.T) {
+	comment := regexp.MustCompile(`c\d+`)
+	rapid.Check(t, func(t *rapid.T) {
+		doc, want := decoded(t, []byte(messyFile(t)))
+		outside := doc.text
+		if parent, i, missing := doc.find([]string{"mcpServers", "a"}); missing == nil {
+			outside = outside[:members(parent)[i].Name.StartOffset] + outside[members(parent)[i].Value.EndOffset:]
+		}
+		delete(want, "a")
+		if err := doc.Delete([]string{"mcpServers", "a"}); err != nil {
+			t.Fatal(err)
+		}
+		if _, got := decoded(t, []byte(doc.text)); !reflect.DeepEqual(got, want) || !slices.Equal(comment.FindAllString(doc.text, -1), comment.FindAllString(outside, -1)) {
+			t.Fatalf("got %q", doc.text)
+		}
+	})
+}
+
+func TestAnEditLooksAsAPersonWouldHaveTypedIt(t *testing.T) {
+	doc, _ := ParseDocument("", []byte("{\r\n\t\"mcpServers\": {\r\n\t\t\"a\": {\r\n\t\t\t\"command\": \"x\" // mine\r\n\t\t},\r\n\t\t\"b\": {}\r\n\t}\r\n}"))
+	_ = doc.SetEnabled("a", false)
+	_ = doc.Delete([]string{"mcpServers", "b"})
+	if want := "{\r\n\t\"mcpServers\": {\r\n\t\t\"a\": {\r\n\t\t\t\"command\": \"x\", // mine\r\n\t\t\t\"enabled\": false\r\n\t\t}\r\n\t}\r\n}"; doc.text != want {
+		t.Errorf("got %q", doc.text)
+	}
+}
+
+func TestTheSchemaKnowsEveryKey(t *testing.T) {
+	const path = "../docs/mcp.schema.json"
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for where, keys := range map[string]map[string]keyReader{"$defs.server": entryKeys, "$defs.oauth": oauthKeys} {
+		if got := slices.Sorted(maps.Keys(gjson.GetBytes(data, where+".properties").Map())); !slices.Equal(got, slices.Sorted(maps.Keys(keys))) {
+			t.Errorf("%s has %v\nbut we read %v", where, got, slices.Sorted(maps.Keys(keys)))
+		}
+	}
+	schema := jsonschema.NewCompiler().MustCompile(path)
+	for entry, valid := range map[string]bool{`{"command": "x", "env": {"N": 1}}`: true, `{"enabled": false}`: true, `{"comand": "x"}`: false, `{"exposure": "x"}`: false} {
+		value, _ := jsonschema.UnmarshalJSON(strings.NewReader(`{"mcpServers": {"a": ` + entry + `}}`))
+		if err := schema.Validate(value); (err == nil) != valid {
+			t.Errorf("%s: %v", entry, err)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package rawjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"unicode/utf8"
+)
+
+// FuzzParse holds the parser and the in-place decoder to encoding/json.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":[1,-2.5e3,true,null,{"b\n":"c"}]}`, ` "\ud83d\ude42 \u00e9 \ud800 \udc00\u0041 \\ \/ \"" `, `"eight by eight é bytes\tlong"`,
+		`[1,]`, `{"a" 1}`, `"\x"`, `"\u12"`, "\"a\nb\"", `01`, `tru`, `1 2`, ``, `{}x`, "1\x00", `"\`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		value, err := Parse(bytes.Clone(data), func(*Value, int) bool { return true })
+		if errors.Is(err, ErrTooDeep) {
+			return
+		}
+		if (err == nil) != json.Valid(data) {
+			t.Fatalf("Parse(%q) = %v, but json.Valid says %v", data, err, json.Valid(data))
+		}
+		var want string
+		if err == nil && value.IsString() && utf8.Valid(data) && json.Unmarshal(data, &want) == nil {
+			if got := string(value.TakeText()); got != want {
+				t.Fatalf("%s decodes to %q, not %q", data, got, want)
+			}
+		}
+	})
+}
+
+func TestDepthLimit(t *testing.T) {
+	for depth, want := range map[int]error{MaxDepth: nil, MaxDepth + 1: ErrTooDeep} {
+		if _, err := Parse([]byte(strings.Repeat("[", depth)+strings.Repeat("]", depth)), TopLevel); !errors.Is(err, want) {
+			t.Errorf("depth %d: got %v, want %v", depth, err, want)
+		}
+	}
+}
+
+func TestLinesOfAnyLength(t *testing.T) {
+	want := []string{"a", "", strings.Repeat("b", pieceSize-1), strings.Repeat("c", pieceSize), strings.Repeat("d", 5*pieceSize+1), "last"}
+	lines := NewLines(iotest.HalfReader(strings.NewReader(strings.Join(want, "\r\n"))))
+	for i, text := range want {
+		if got, err := lines.Next(); err != nil || string(got) != text {
+			t.Fatalf("line %d has %d bytes, not %d: %v", i, len(got), len(text), err)
+		}
+	}
+	if _, err := lines.Next(); !errors.Is(err, io.EOF) {
+		t.Errorf("after the last line: %v", err)
+	}
+}

@@ -1,0 +1,56 @@
+package mcpclient
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"pi-mcp/config"
+	"pi-mcp/config/environ"
+	"pi-mcp/integration_test/mock"
+)
+
+// The health check comes every 30 s, too seldom for a test of the binary.
+func TestKeepAlive(t *testing.T) {
+	upstream := mock.NewHTTP(mock.Options{Ping: "error"})
+	var down atomic.Bool
+	var refused atomic.Int32
+	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			refused.Add(1)
+			panic(http.ErrAbortHandler)
+		}
+		upstream.ServeHTTP(w, r)
+	}))
+	defer listener.Close()
+	doc, err := config.ParseDocument("", []byte(`{"mcpServers":{"s":{"lifecycle":"keep-alive","idle_timeout_ms":1,"url":"`+listener.URL+`"}}}`))
+	pool := NewPool(environ.Env{Home: t.TempDir()}, Hooks{Changed: func(*Server) {}})
+	defer pool.Close()
+	pool.HealthInterval = 5 * time.Millisecond
+	server := pool.Reconcile(config.NewFile(doc, err, config.Global).Servers)["s"]
+	server.Start()
+	until := func(what string, holds func() bool, sessions int) {
+		t.Helper()
+		for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("gave up waiting until %s", what)
+			}
+		}
+		if got := len(upstream.Received("initialize")); got != sessions {
+			t.Fatalf("once %s there were %d sessions, not %d", what, got, sessions)
+		}
+	}
+	until("pings were answered with errors", func() bool { return len(upstream.Received("ping")) > 3 }, 1)
+	down.Store(true)
+	until("pings were lost", func() bool { return refused.Load() > 3 }, 1)
+	down.Store(false)
+	until("a call worked", func() bool {
+		_, err := server.Call(context.Background(), Call{Tool: "state", Args: "{}"})
+		return err == nil
+	}, 1)
+	upstream.Restart()
+	until("it healed unasked", func() bool { return len(upstream.Received("notifications/initialized")) == 2 }, 2)
+}

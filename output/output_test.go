@@ -1,0 +1,235 @@
+package output
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"image/png"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"pi-mcp/config/environ"
+	"pi-mcp/mcpclient/rawjson"
+	"pi-mcp/output/store"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+func newKeeper(t *testing.T) *Keeper {
+	k := NewKeeper(environ.Env{Vars: environ.Vars{}, Home: t.TempDir(), Temp: t.TempDir(), Cwd: "/project"}, func(err error) { t.Error(err) })
+	t.Cleanup(k.Close)
+	return k
+}
+
+func (k *Keeper) show(t rapid.TB, result string, limits Limits) (string, *Cut) {
+	value, err := rawjson.Parse([]byte(result), func(parent *rawjson.Value, _ int) bool { return parent.Key != "structuredContent" })
+	if err != nil {
+		t.Fatalf("%s: %v", result, err)
+	}
+	blocks, cut := k.Limit(k.Blocks(value, ""), limits, Origin{Tool: "tool"})
+	var parts []string
+	for _, block := range blocks {
+		parts = append(parts, string(block.Text)+block.MimeType)
+	}
+	return strings.Join(parts, " | "), cut
+}
+
+func (k *Keeper) cutText(t rapid.TB, text string, limits Limits) (string, *Cut) {
+	quoted, _ := json.Marshal(text)
+	return k.show(t, `{"content":[{"type":"text","text":`+string(quoted)+`}]}`, limits)
+}
+
+func (k *Keeper) read(t rapid.TB, q Query) string {
+	text, err := k.Read(context.Background(), q)
+	if err != nil {
+		t.Fatalf("%+v: %v", q, err)
+	}
+	return string(text)
+}
+
+func TestEveryKindOfContent(t *testing.T) {
+	picture := func(encode func(*bytes.Buffer, image.Image) error, width int) string {
+		var data bytes.Buffer
+		_ = encode(&data, image.NewGray(image.Rect(0, 0, width, 1)))
+		return base64.StdEncoding.EncodeToString(data.Bytes())
+	}
+	asPNG := func(out *bytes.Buffer, m image.Image) error { return png.Encode(out, m) }
+	asJPEG := func(out *bytes.Buffer, m image.Image) error { return jpeg.Encode(out, m, nil) }
+	block := func(members string) string { return `"content":[{` + members + `}]` }
+	text := func(quoted string) string { return block(`"type":"text","text":` + quoted) }
+	k, saved := newKeeper(t), regexp.MustCompile(`/\S+ctx_\w+`)
+	for _, c := range [][2]string{
+		{`"content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]`, "a\nb"},
+		{text("\"bad \xff byte\""), "bad \ufffd byte"},
+		{`"toolResult":{"n":1}`, `{"toolResult":{"n":1}}`},
+		{`"content":[{"type":"text","text":"a"},{"type":"image","mimeType":"image/png","data":"` + picture(asJPEG, 1) + `"},{"type":"text","text":"b"}]`, "a | image/jpeg | b"},
+		{block(`"type":"image","data":"data:image/png;base64,` + picture(asPNG, 1) + `"`), "image/png"},
+		{block(`"type":"image","mimeType":"image/svg+xml","data":"PHN2Zy8+"`), "[image, image/svg+xml, 6 B, saved to FILE.svg]"},
+		{block(`"type":"image","mimeType":"image/png","data":"not base64!"`), "[image whose data is not base64; as sent, it is 11 B, saved to FILE.txt]"},
+		{block(`"type":"image","data":"` + picture(asPNG, 9000) + `"`), "[image of 9000×1, more than can be shown here, image/png, N B, saved to FILE.png]"},
+		{block(`"type":"audio","mimeType":"audio/../../x","data":"AAAA"`), "[audio, audio/../../x, 3 B, saved to FILE.bin]"},
+		{block(`"type":"resource","resource":{"uri":"f://a","text":"inside"}`), "[resource f://a]\ninside"},
+		{block(`"type":"resource","resource":{"uri":"f://a","mimeType":"application/pdf","blob":"JVBERg=="}`), "[resource f://a, application/pdf, 4 B, saved to FILE.pdf]"},
+		{block(`"type":"resource_link","uri":"f://a","name":"A"`), "[resource link f://a, name: A]"},
+		{block(`"type":"hologram","n":1`), `[a block of the unknown type "hologram"] {"type":"hologram","n":1}`},
+
+		{`"structuredContent":{"z":9007199254740993,"a":1.10}`, `{"z":9007199254740993,"a":1.10}`},
+		{`"content":[],"structuredContent":[1]`, "[1]"},
+		{`"structuredContent":false`, "false"},
+		{text(`"2 rows"`) + `,"structuredContent":{"rows":2}`, "2 rows\n{\"rows\":2}"},
+		{text(`"{\n \"b\": \"\\u00e9\", \"a\": 1}"`) + `,"structuredContent":{"a":1,"b":"é"}`, "{\n \"b\": \"\\u00e9\", \"a\": 1}"},
+		{text(`"{\"id\":9007199254740993}"`) + `,"structuredContent":{"id":9007199254740992}`, "{\"id\":9007199254740993}\n{\"id\":9007199254740992}"},
+		{text(`"a\nb"`) + `,"structuredContent":{"content":"a\nb"}`, "a\nb"},
+		{text(`"7"`) + `,"structuredContent":{"result":7}`, "7"},
+		{text(`"7"`) + `,"structuredContent":{"retryAfter":7}`, "7\n{\"retryAfter\":7}"},
+	} {
+		got, _ := k.show(t, "{"+c[0]+"}", Limits{})
+		if got = saved.ReplaceAllString(got, "FILE"); strings.Contains(c[1], "N B") {
+			got = regexp.MustCompile(`\d+ B`).ReplaceAllString(got, "N B")
+		}
+		if got != c[1] {
+			t.Errorf("%.200s\n got: %s\nwant: %s", c[0], got, c[1])
+		}
+	}
+}
+
+func TestExactlyAtTheLimitPasses(t *testing.T) {
+	k := newKeeper(t)
+	for text, isCut := range map[string]bool{
+		strings.Repeat("x", 51200): false, strings.Repeat("x", 51201): true, strings.Repeat("\n", 1999): false, strings.Repeat("\n", 2000): true,
+	} {
+		if _, cut := k.cutText(t, text, Limits{}); (cut != nil) != isCut {
+			t.Errorf("%d bytes: cut is %v", len(text), cut)
+		}
+	}
+}
+
+func TestWhatIsReadBackIsWhatWasSent(t *testing.T) {
+	k, next := newKeeper(t), regexp.MustCompile(`\n\n\[Cut. Go on with lines: "(\d+)(:\d+)?-"\]$`)
+	rapid.Check(t, func(t *rapid.T) {
+		var text string
+		for range rapid.IntRange(1, 4).Draw(t, "runs") {
+			piece := rapid.OneOf(rapid.StringN(1, 20, -1), rapid.SampledFrom([]string{"\n", "a\r\n", "🙂", "\x00", `\"`, "word "})).Draw(t, "piece")
+			text += strings.Repeat(piece, rapid.SampledFrom([]int{11, 900, 60_000 / len(piece)}).Draw(t, "times"))
+		}
+		limits := Limits{rapid.IntRange(1, 10).Draw(t, "bytes"), rapid.IntRange(1, 3).Draw(t, "lines")}
+		shown, cut := k.cutText(t, text, limits)
+		head := shown[:cut.PreviewBytes]
+		if file, _ := os.ReadFile(cut.Path); string(file) != text || !strings.HasPrefix(text, head) || !utf8.ValidString(head) || len(head) > limits.Bytes {
+			t.Fatalf("the file or the head %q is wrong", head)
+		}
+		if rapid.IntRange(0, 3).Draw(t, "reboot") == 0 {
+			k.drain()
+			_ = os.Remove(cut.Path)
+		} else {
+			k.queue = nil // indexing is slow under the race detector
+		}
+		var whole string
+		for from := "1"; from != ""; {
+			page := k.read(t, Query{ID: cut.ID, Lines: from + "-"})
+			if !(Limits{}).Fits([]byte(page)) {
+				t.Fatalf("a page of %d bytes passes the limit", len(page))
+			}
+			whole, from = whole+next.ReplaceAllString(page, ""), ""
+			if match := next.FindStringSubmatch(page); match != nil {
+				if from = match[1] + match[2]; text[len(whole)] == '\n' {
+					whole += "\n"
+				}
+			}
+		}
+		if whole != text {
+			t.Fatalf("read back %d bytes of %d", len(whole), len(text))
+		}
+	})
+}
+
+func TestSearch(t *testing.T) {
+	k := newKeeper(t)
+	filler := strings.Repeat("the usual error line\n", 3000)
+	_, cut := k.cutText(t, filler+"before\nFatal ERROR in shard_17\nafter\n"+filler+"shard_170 is fine\n東京都の天気 ÉTÉ", Limits{})
+	for query, want := range map[string]string{
+		"error fatal":     "3001- before\n3002: Fatal ERROR in shard_17\n3003- after\n--",
+		"shard_17":        "number:\n3001- before",
+		`"shard_17"`:      "3002: Fatal",
+		"京都":              "6005: 東京都の天気",
+		"été":             "6005:",
+		`NEAR( " * col:x`: "Nothing in",
+	} {
+		for _, id := range []string{cut.ID, ""} {
+			if got := k.read(t, Query{ID: id, Search: query}); !strings.Contains(got, want) {
+				t.Errorf("%q in %q gives:\n%.400s", query, id, got)
+			}
+		}
+	}
+	k.env.Cwd = "/another-project"
+	if got := k.read(t, Query{Search: "fatal"}); !strings.HasPrefix(got, "Nothing") {
+		t.Errorf("another project found: %s", got)
+	}
+}
+
+func TestPruning(t *testing.T) {
+	k := newKeeper(t)
+	k.env.Set("MY_PI_MCP_OUTPUT_MB", "0.15")
+	old, foreign := k.path("ctx_0_old", ".txt"), filepath.Join(k.env.Temp, filePrefix+"123-another-program.txt")
+	for _, path := range []string{old, foreign} {
+		_ = os.WriteFile(path, nil, 0o600)
+		_ = os.Chtimes(path, time.Time{}, time.Now().AddDate(0, 0, -31))
+	}
+	if err := k.put(store.Source{ID: "ctx_0_old", Created: time.Now().AddDate(0, 0, -31)}, strings.NewReader("old")); err != nil {
+		t.Fatal(err)
+	}
+	ids := []string{"ctx_0_old"}
+	for range 3 {
+		_, cut := k.cutText(t, strings.Repeat("x ", 30_000), Limits{})
+		ids = append(ids, cut.ID)
+		k.drain()
+	}
+	for i, id := range ids {
+		if _, err := k.load(context.Background(), id); (err == nil) != (i >= 2) {
+			t.Errorf("output %d: %v", i, err)
+		}
+	}
+	if _, err := os.Stat(foreign); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTheNoticeTellsTheTruthWhenNothingCanBeWritten(t *testing.T) {
+	k, text := newKeeper(t), strings.Repeat("x", 60_000)
+	k.env.Temp = filepath.Join(k.env.Temp, "missing")
+	shown, cut := k.cutText(t, text, Limits{})
+	if !strings.Contains(shown, "No file could be written") || k.read(t, Query{ID: cut.ID, Lines: "1:59999"}) != "xx" {
+		t.Errorf("with no file: %s", shown[51200:])
+	}
+	broken := NewKeeper(environ.Env{Home: os.DevNull, Temp: k.env.Temp}, nil)
+	if shown, cut = broken.cutText(t, text, Limits{}); !strings.Contains(shown[51200:], "The rest could not be kept") || cut.ID != "" {
+		t.Errorf("with no store either: %s", shown[51200:])
+	}
+}
+
+func TestRedaction(t *testing.T) {
+	long := strings.Repeat("aB3", 15)
+	for secret, label := range map[string]string{
+		"AKIA" + strings.Repeat("A1", 8): "AWS Access Key", "aws_secret_access_key = " + long: "AWS Secret Key", "Bearer " + long: "Bearer Token",
+		"sk-" + long: "OpenAI/Anthropic API Key", "sk_live_" + long: "Stripe Live Key", "ghp_" + long: "GitHub Token", long + "." + long: "Kagi API Key",
+		"postgres://me:" + long + "@h": "Connection String with Password", "DB_PASSWORD=" + long: "Generic Password Field", "the token is " + long: "Generic Secret Phrase",
+		"-----BEGIN EC PRIVATE KEY-----\n" + long + "\n-----END EC PRIVATE KEY-----": "Private Key", "Host a\n  HostName " + long: "SSH HostName",
+	} {
+		got := string(redact([]byte("before\n" + secret + "\nafter")))
+		if strings.Contains(got, long) || !strings.Contains(got, fmt.Sprintf("[REDACTED:%s]", label)) || !strings.HasSuffix(got, "\nafter") {
+			t.Errorf("%s became %q", label, got)
+		}
+	}
+}
