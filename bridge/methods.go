@@ -58,6 +58,7 @@ var methods = map[string]method{
 	protocol.ManagerScreen: request(func(c call, screen protocol.ScreenName) (protocol.Screen, error) {
 		return command.Screen(c.ctx, c.session, screen.Name), nil
 	}),
+	protocol.DebugStats: request(func(call, protocol.Empty) (protocol.Stats, error) { return stats(), nil }),
 }
 
 // changesSession reports whether the lines after this one, in a pipe, are meant to see its effect.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -59,15 +58,6 @@ func Serve(ctx context.Context, env environ.Env, in io.Reader, out io.Writer) {
 	s.requests.Wait()
 	if s.session != nil {
 		s.session.Close()
-	}
-}
-
-// releaseMemory hands back what a large result took. The second round empties the pools.
-func releaseMemory() {
-	var memory runtime.MemStats
-	if runtime.ReadMemStats(&memory); memory.HeapSys-memory.HeapReleased > 8<<20 {
-		runtime.GC()
-		debug.FreeOSMemory()
 	}
 }
 

@@ -122,6 +122,7 @@ func (r *run) doctor() *cobra.Command {
 		list.Servers = slices.DeleteFunc(list.Servers, func(server protocol.Server) bool {
 			return len(args) > 0 && config.Identifier(server.Name) != config.Identifier(args[0])
 		})
+		list.Warnings = slices.DeleteFunc(list.Warnings, func(warning string) bool { return len(args) > 0 && !strings.Contains(warning, ": "+args[0]) })
 		if r.json {
 			r.printJSON(list)
 		} else {

@@ -175,6 +175,7 @@ export interface Selection {
 export interface Served {
 	"command/complete": { params: Command; result: Completions };
 	"command/run": { params: Command; result: CommandResult };
+	"debug/stats": { params: Record<string, never>; result: Stats };
 	"manager/screen": { params: ScreenName; result: Screen };
 	"servers/list": { params: List; result: Servers };
 	"session/changed": { params: Record<string, never>; result: Record<string, never> };
@@ -236,6 +237,11 @@ export interface Started {
 export interface State {
 	loaded?: string[];
 	connected?: string[];
+}
+
+export interface Stats {
+	heapBytes: number;
+	goroutines: number;
 }
 
 export interface Target {

@@ -18,6 +18,7 @@ const (
 	CommandRun      = "command/run"
 	CommandComplete = "command/complete"
 	ManagerScreen   = "manager/screen"
+	DebugStats      = "debug/stats"
 )
 
 // Methods that the sidecar calls. Cancel goes both ways.
@@ -48,6 +49,7 @@ var Served = map[string]Signature{
 	CommandRun:      {Command{}, CommandResult{}},
 	CommandComplete: {Command{}, Completions{}},
 	ManagerScreen:   {ScreenName{}, Screen{}},
+	DebugStats:      {Empty{}, Stats{}},
 }
 
 // Called lists what the sidecar calls.
@@ -74,4 +76,10 @@ type RequestID struct {
 type Progress struct {
 	ID   json.RawMessage `json:"id"`
 	Text string          `json:"text"`
+}
+
+// Stats is what the sidecar holds, after a garbage collection.
+type Stats struct {
+	HeapBytes  uint64 `json:"heapBytes"`
+	Goroutines int    `json:"goroutines"`
 }

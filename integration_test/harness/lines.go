@@ -84,7 +84,7 @@ func (t *Talker) Send(message any) {
 	if !isText {
 		line = JSON(message)
 	}
-	_, err := io.WriteString(t.Stdin, line+"\n")
+	_, err := io.WriteString(t.Stdin, line+"\n") // os.File keeps concurrent writes whole
 	t.Must(err)
 }
 

@@ -1,0 +1,119 @@
+package integration_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	. "pi-mcp/integration_test/harness"
+	"pi-mcp/integration_test/mock"
+)
+
+var soakCalls = flag.Int("soak-calls", 5000, "how many calls TestSoak makes")
+
+// footprint is what must not grow with the number of calls.
+type footprint struct{ heapKiB, goroutines, descriptors int }
+
+func TestSoak(t *testing.T) {
+	const servers, inFlight, rounds = 50, 200, 5
+	w := New(t)
+	entries := J{}
+	for i := range servers {
+		name, options := fmt.Sprint("s", i), mock.Options{Era: []string{"legacy", "modern"}[i%2], Journal: fmt.Sprintf("%s/s%d.journal", w.Dir, i)}
+		if entries[name] = w.Mock(name, options); i%5 == 0 {
+			options.Stream = "\n"
+			entries[name] = J{"url": w.Serve(mock.NewHTTP(options)) + "/mcp"}
+		}
+	}
+	w.Servers(entries)
+	b := w.Bridge()
+	var next, succeeded, cancelled, failed atomic.Int64
+	call := func(n int64) {
+		random := rand.New(rand.NewPCG(1, uint64(n)))
+		server, mark, tool := fmt.Sprint("s", random.IntN(servers)), fmt.Sprintf("call-%d.", n), "echo"
+		fate := random.IntN(1000)
+		switch {
+		case fate < 2: // kills a process, or drops a connection, in mid-call
+			tool = "crash"
+		case fate < 20:
+			tool = "wait"
+		case fate == 20:
+			if starts := w.Journal(server, "(start)"); len(starts) > 0 {
+				if pid := int(starts[len(starts)-1].Get("pid").Int()); w.Processes(server + ".journal")[pid] != "" {
+					_ = syscall.Kill(pid, syscall.SIGKILL)
+				}
+			}
+		}
+		id := b.Begin("tools/call", J{"tool": server + "." + tool, "args": J{"text": mark, "ms": 30_000}})
+		if tool == "wait" || fate >= 980 {
+			b.Send(`{"method":"$/cancel","params":{"id":` + id + `}}`)
+		}
+		switch answer := b.Await("id", id); {
+		case answer.Get("error.code").Int() == -32800 && (tool == "wait" || fate >= 980):
+			cancelled.Add(1)
+		case answer.Get("result.isError").Bool() && answer.Get("result.details.kind").Str == "connection":
+			failed.Add(1)
+		case answer.Get("result.content.0.text").Str == mark:
+			succeeded.Add(1)
+		default:
+			t.Errorf("%s got %s", mark, answer.Raw)
+		}
+	}
+
+	var footprints []footprint
+	for round := range rounds {
+		var workers sync.WaitGroup
+		next.Store(int64(*soakCalls * round / rounds))
+		for range inFlight {
+			workers.Go(func() {
+				for n := next.Add(1); n <= int64(*soakCalls*(round+1)/rounds); n = next.Add(1) {
+					call(n)
+				}
+			})
+		}
+		workers.Wait()
+		footprints = append(footprints, measure(b))
+	}
+	t.Logf("%d succeeded, %d cancelled, %d failed with their server; {heap KiB, goroutines, descriptors} after each round: %v",
+		succeeded.Load(), cancelled.Load(), failed.Load(), footprints)
+	w.Equal(succeeded.Load()+cancelled.Load()+failed.Load(), *soakCalls)
+	w.Equal([]bool{succeeded.Load() > int64(*soakCalls)*8/10, cancelled.Load() > 0, failed.Load() > 0}, []bool{true, true, true})
+	first, last := footprints[0], footprints[rounds-1]
+	if last.heapKiB > first.heapKiB+2048 || last.goroutines > first.goroutines+10 || last.descriptors > first.descriptors+10 {
+		t.Errorf("it grew from %+v to %+v", first, last)
+	}
+	w.Equal(b.Close(), 0)
+	w.Equal(b.Unread(), "") // a second answer would be here
+	w.Equal(w.Processes(""), map[int]string{})
+
+	ran := map[string]bool{}
+	for name := range entries {
+		for _, mark := range regexp.MustCompile(`call-\d+\.`).FindAllString(w.Read(w.Dir+"/"+name+".journal"), -1) {
+			if ran[mark] {
+				t.Errorf("%s ran twice", mark)
+			}
+			ran[mark] = true
+		}
+	}
+	w.Equal(len(ran) >= int(succeeded.Load()), true)
+}
+
+// measure takes a reading with every server connected and at rest, so that readings compare.
+func measure(b *Bridge) (f footprint) {
+	b.Eventually("every server answers", func() bool {
+		return b.Request("servers/list", J{"connect": true}).Get(`servers.#(state!="connected")#|#`).Int() == 0
+	})
+	for previous := (footprint{goroutines: -1}); f.goroutines != previous.goroutines; {
+		stats := b.Request("debug/stats", nil)
+		descriptors, _ := os.ReadDir("/proc/" + strconv.Itoa(b.Cmd.Process.Pid) + "/fd")
+		previous, f = f, footprint{int(stats.Get("heapBytes").Int() >> 10), int(stats.Get("goroutines").Int()), len(descriptors)}
+	}
+	return f
+}
