@@ -24,6 +24,8 @@ linters:
       exclude-functions:
         [
           "(io.Closer).Close",
+          "(net.Conn).Close",
+          "(net.Listener).Close",
           "(*os.File).Close",
           "(*database/sql.Rows).Close",
           "(*database/sql.DB).Close",

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 )
 
 // SetEnabled switches a server in this file, in the entry's own spelling. A missing entry becomes a flags-only one.
@@ -33,6 +34,11 @@ func (d *Document) SetServer(server *Server) error {
 	}
 	if len(server.Deny) > 0 {
 		err = errors.Join(err, d.Set(append(keys, "disabledTools"), server.Deny))
+	}
+	for i, key := range strings.Fields(allowListKeys) { // a tool must be in each list, so each keeps a key of its own
+		if err = errors.Join(err, d.Delete(append(keys, key))); i < len(server.Allow) {
+			err = errors.Join(err, d.Set(append(keys, key), server.Allow[i]))
+		}
 	}
 	if len(server.ToolExposure) > 0 {
 		err = errors.Join(err, d.Delete(append(keys, "toolExposure")))

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"pi-mcp/output/plain"
@@ -24,9 +26,9 @@ func looksLikeKey(word string) bool {
 	})
 }
 
-// hide masks a literal secret and reports it. A placeholder gives nothing away, and stays.
+// hide masks a literal secret and reports it. A placeholder gives nothing away and stays, unless it has a default.
 func hide(secret string, found func(...string)) string {
-	if secret == "" || strings.Contains(secret, "${") {
+	if secret == "" || strings.Contains(secret, "${") && !strings.Contains(secret, ":-") {
 		return secret
 	}
 	found(secret)
@@ -40,7 +42,7 @@ func maskAddress(address string, found func(...string)) string {
 		return address
 	}
 	rest, query, hasQuery := strings.Cut(rest, "?")
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 && !strings.Contains(rest[:at], "/") {
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 && (!strings.Contains(rest[:at], "/") || slashInPassword().MatchString(rest[:at])) {
 		user, password, hasPassword := strings.Cut(rest[:at], ":")
 		if hasPassword {
 			rest = user + ":" + hide(password, found) + rest[at:]
@@ -71,17 +73,34 @@ func maskAddress(address string, found func(...string)) string {
 func maskWords(words []string, found func(...string)) []string {
 	masked := slices.Clone(words)
 	for i, word := range words {
-		split := strings.IndexAny(word, "=:")
-		switch {
-		case strings.Contains(word, "://"):
-			masked[i] = maskAddress(word, found)
-		case split > 0 && isSecretName(word[:split]):
-			masked[i] = word[:split+1] + hide(strings.TrimSpace(word[split+1:]), found)
-		case i > 0 && isSecretFlag(words[i-1]) && !strings.HasPrefix(word, "-"), looksLikeKey(word) && !strings.ContainsAny(word, `/\`):
+		isValue := i > 0 && isSecretFlag(words[i-1]) && !strings.HasPrefix(word, "-")
+		if isValue || looksLikeKey(word) && !strings.ContainsAny(word, `/\=:`) {
 			masked[i] = hide(word, found)
+		} else {
+			masked[i] = maskAssignments(maskAddress(word, found), found)
 		}
 	}
 	return masked
+}
+
+var (
+	assignment      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w-]+)["']?[=:] *["']?`) })
+	slashInPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^/:]+:\d*[^\d/]`) }) // after a colon, but no port
+)
+
+// maskAssignments hides the value after each secret's name in a flag, a header, a connection string or JSON.
+func maskAssignments(word string, found func(...string)) (masked string) {
+	for {
+		match := assignment().FindStringSubmatchIndex(word)
+		if match == nil {
+			return masked + word
+		}
+		name, inPlaceholder := word[match[2]:match[3]], strings.HasSuffix(word[:match[0]], "${")
+		masked, word = masked+word[:match[1]], word[match[1]:]
+		if end := strings.IndexAny(word+";", `;&"',`); isSecretName(name) && !inPlaceholder && !strings.HasPrefix(word, "//") {
+			masked, word = masked+hide(word[:end], found), word[end:]
+		}
+	}
 }
 
 func isSecretFlag(word string) bool {

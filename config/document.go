@@ -11,7 +11,6 @@ import (
 
 	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -24,12 +23,13 @@ const MaxFileSize = 4 << 20
 
 // Document is a JSON file as people save it: with comments, trailing commas and a byte order mark.
 type Document struct {
-	Path  string
-	Bytes []byte       // as read; nil when the file does not exist
-	Root  gjson.Result // offsets are those of text
-	text  string
-	tree  hujson.Value
-	ends  []int // offsets of the line ends
+	Path        string
+	Bytes       []byte       // as read; nil when the file does not exist
+	Root        gjson.Result // offsets are those of text
+	text        string
+	tree        hujson.Value
+	unknownKeys int
+	ends        []int // offsets of the line ends
 }
 
 // ReadDocument reads and parses a file. A missing or blank one is an empty object.
@@ -98,17 +98,27 @@ func onOwnLine(text, line string) string {
 	return text + line
 }
 
-// nestsTooDeep guards hujson's recursion. It also counts brackets in strings, hence the wide margin.
+// nestsTooDeep guards hujson's recursion. Brackets in strings and comments do not count.
 func nestsTooDeep(source []byte) bool {
-	depth := 0
-	for _, c := range source {
-		switch c {
-		case '[', '{':
-			if depth++; depth > 4*rawjson.MaxDepth {
+	for depth, at := 0, 0; at < len(source); at++ {
+		switch rest := source[at:]; {
+		case rest[0] == '"':
+			for at++; at < len(source) && source[at] != '"'; at++ {
+				if source[at] == '\\' {
+					at++
+				}
+			}
+		case bytes.HasPrefix(rest, []byte("//")):
+			at += bytes.IndexByte(rest, '\n') // the source ends in one
+		case bytes.HasPrefix(rest, []byte("/*")):
+			comment, _, _ := bytes.Cut(rest[2:], []byte("*/"))
+			at += len(comment) + 3
+		case rest[0] == '[' || rest[0] == '{':
+			if depth++; depth > rawjson.MaxDepth {
 				return true
 			}
-		case ']', '}':
-			depth = max(depth-1, 0)
+		case rest[0] == ']' || rest[0] == '}':
+			depth--
 		}
 	}
 	return false
@@ -140,7 +150,7 @@ func (d *Document) Line(value gjson.Result) int {
 
 // encode turns edited text back into the file's own encoding.
 func (d *Document) encode() ([]byte, error) {
-	var target encoding.Encoding = unicode.UTF8
+	target := unicode.UTF8
 	switch {
 	case bytes.HasPrefix(d.Bytes, []byte("\xef\xbb\xbf")):
 		target = unicode.UTF8BOM

@@ -16,6 +16,7 @@ type File struct {
 	*Document
 	Scope              Scope
 	Servers            []*Server
+	Ignored            []*Server // for a twin's name; removing that twin brings one to life
 	Problems           []Problem
 	AutoEnableCodemode *bool
 	Restricted         bool // allowed once, not trusted
@@ -114,9 +115,10 @@ func (f *File) ReadServers(root ...string) {
 			f.Servers = append(f.Servers, server)
 		case slices.Equal(f.Servers[twin].Source.Keys, source.Keys):
 			f.report(entry, server.Name, true, "is also defined on line %d; this later entry is used", f.Servers[twin].Source.Line)
-			f.Servers[twin] = server
+			f.Ignored, f.Servers[twin] = append(f.Ignored, f.Servers[twin]), server
 		default:
 			f.report(entry, server.Name, false, "is ignored: its tools would have the same names as those of %q. Rename one", f.Servers[twin].Name)
+			f.Ignored = append(f.Ignored, server)
 		}
 	}
 }

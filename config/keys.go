@@ -9,6 +9,8 @@ import (
 
 type keyReader func(*entryReader, gjson.Result)
 
+const allowListKeys = "allowedTools includeTools enabledTools tools enabled_tools"
+
 // entryKeys maps each key that we read, other clients' spellings included, to its reader.
 var entryKeys map[string]keyReader
 
@@ -35,10 +37,10 @@ func init() {
 		"exposure":     func(r *entryReader, v gjson.Result) { r.server.Exposure = r.exposure(v) },
 		"toolExposure": (*entryReader).toolExposure,
 		"directTools":  (*entryReader).directTools,
-		"allowedTools includeTools enabledTools tools": func(r *entryReader, v gjson.Result) {
+		allowListKeys: func(r *entryReader, v gjson.Result) {
 			r.server.Allow = append(r.server.Allow, r.list(v))
 		},
-		"disabledTools disallowedTools excludeTools blockedTools": func(r *entryReader, v gjson.Result) {
+		"disabledTools disallowedTools excludeTools blockedTools deniedTools disabled_tools": func(r *entryReader, v gjson.Result) {
 			r.server.Deny = append(r.server.Deny, r.list(v)...)
 		},
 

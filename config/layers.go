@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"pi-mcp/config/environ"
 	"pi-mcp/config/safefile"
@@ -68,6 +69,9 @@ func Merge(files []*File) Merged {
 		for _, entry := range file.Servers {
 			server := *entry
 			server.Restricted = file.Restricted
+			if file.Restricted && server.Transport != "" && (len(server.Name) > 40 || strings.Contains(server.Name, " ")) { // it would be prose in the prompt
+				server.Invalid = Problem{file.Path, server.Source.Line, server.Name, "to be allowed once, a name must be one short word. Trust the project instead", false}
+			}
 			flagsOnly := server.Transport == "" && server.Invalid == nil
 			index, exists := position[Identifier(server.Name)]
 			switch {

@@ -14,7 +14,8 @@ import (
 const (
 	variableName = `[A-Za-z_][A-Za-z0-9_]*`
 	braced       = `\$\$\{|\$\{(?:env:)?(?P<name>` + variableName + `|/)(?P<fallback>:-[^}]*)?\}|\$\{input:(?P<input>[^}]*)\}` +
-		`|\$env:(?P<shell>` + variableName + `)|\{env:(?P<opencode>` + variableName + `)\}`
+		`|\$env:(?P<shell>` + variableName + `)|\{env:(?P<opencode>` + variableName + `)\}` +
+		`|(?P<foreign>\{file:|\$\{(?:config|command):)[^}]*\}`
 	// Pi's built-in also takes a bare $NAME in env and headers. Capitals at a word's start tell it from a password.
 	bare = `|(?P<lead>^|[\s:=/])(?P<dollars>\$\$?)(?P<bare>[A-Z_][A-Z0-9_]+)\b`
 )
@@ -47,6 +48,8 @@ func (x expander) expand(text string, pattern *regexp.Regexp) (string, error) {
 		switch {
 		case text[match[0]:done] == "$${":
 			out.WriteString("${")
+		case group("foreign") != "":
+			return "", fmt.Errorf("%s…} is another client's placeholder. Use a variable, or a !command", group("foreign"))
 		case group("dollars") == "$$":
 			out.WriteString("$" + name)
 		case name == "":

@@ -94,7 +94,7 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 			"ok stdio x\nmcp.json:5: bad.env.SKIP: must be a string, not a list or an object"},
 		{entry(`"command": "x", "args": "-y pkg"`), `mcp.json:1: a.args: must be a list, such as ["a", "b"]`},
 		{entry(`"command": "x", "exposure": "direkt"`), `mcp.json:1: a.exposure: must be one of: on-demand, direct, codemode, deferred, hidden. Did you mean "direct"?`},
-		{entry(`"command": "x", "disabeld": true`), "a stdio x\n" + `mcp.json:1: a.disabeld: unknown key. Did you mean "disabled"?`},
+		{entry(`"command": "x", "disabbled": true`), "a stdio x\n" + `mcp.json:1: a.disabbled: unknown key. Did you mean "disabled"?`},
 		{entry(`"command": "x", "timeout": 60000`), "a stdio x 16h40m0s\n" + `mcp.json:1: a.timeout: is in seconds, so this is 16h40m0s. For milliseconds use "requestTimeoutMs"`},
 		{entry(`"url": "h/mcp"`), "mcp.json:1: a.url: must be an address that starts with http:// or https://"},
 		{entry(`"url": "http://h", "headers": {"X": "a\r\nHost: evil"}`), "mcp.json:1: a.headers.X: is not a valid HTTP header: look for a space in its name or a line break in its value"},
@@ -107,6 +107,9 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 		{"{\n\"a\": sk-secret}", "mcp.json: line 2, column 6: invalid value"},
 		{`{"a": "C:\Users"}`, `mcp.json: line 1, column 7: invalid value. In a string, write a backslash as \\ and a line break as \n`},
 		{"{\"caf\xe9\": 1}", "mcp.json: the file is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8"},
+		{strings.Repeat(`["]",/*]*/`, 300), "mcp.json: JSON is nested deeper than the limit of 256 levels"},
+		{entry(`"command": "x", "toolFilter": ["a"]`), "a stdio x\n" + `mcp.json:1: a.toolFilter: has no effect here. To hide tools, use "allowedTools" or "disabledTools"`},
+		{entry(`"command": "x", "env": {"K": "{file:~/key}"}`), "mcp.json:1: a.env.K: {file:…} is another client's placeholder. Use a variable, or a !command"},
 		{strings.Repeat("[", 1<<20), "mcp.json: JSON is nested deeper than the limit of 256 levels"},
 	} {
 		if got := summary(layer(c[0], Global)); got != c[1] {
@@ -175,7 +178,11 @@ func TestUnreadableFiles(t *testing.T) {
 func TestDisplayMasksSecrets(t *testing.T) {
 	for want, e := range map[string]Endpoint{
 		"https://me:***@h/s/***/mcp?api_key=***&page=2&token=${T}": {URL: "https://me:pw@h/s/a1b2c3d4e5f6g7h8i9j0k1/mcp?api_key=x&page=2&token=${T}"},
-		`x --token *** --key=*** Authorization:*** postgres://u:***@h/db "\x1b[2J"`: {
+		`x --env=API_KEY=*** "{\"a\":1,\"apiKey\":\"***\"}" Host=db;Password=***;Port=1 pg://u:***@h --token *** http://h:80/@me`: {
+			Transport: Stdio, Command: "x",
+			Args: []string{"--env=API_KEY=k", `{"a":1,"apiKey":"k"}`, "Host=db;Password=p;Port=1", "pg://u:a/b@h", "--token", "${T:-t}", "http://h:80/@me"},
+		},
+		`x --token *** --key=*** "Authorization: ***" postgres://u:***@h/db "\x1b[2J"`: {
 			Transport: Stdio, Command: "x", Args: []string{"--token", "t", "--key=k", "Authorization: Bearer b", "postgres://u:p@h/db", "\x1b[2J"},
 		},
 	} {

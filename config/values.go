@@ -53,8 +53,15 @@ func (r *entryReader) object(v gjson.Result, keys map[string]keyReader) {
 	r.members(v, func(key string, value gjson.Result) {
 		if read, known := keys[key]; known {
 			read(r, value)
-		} else if nearest, slip := suggest.Nearest(key, slices.Sorted(maps.Keys(keys))); slip {
+			return
+		}
+		if r.doc.unknownKeys++; r.doc.unknownKeys > 500 { // looking for a near miss is slow
+			return
+		}
+		if nearest, slip := suggest.Nearest(key, slices.Sorted(maps.Keys(keys))); slip {
 			r.warn("unknown key. Did you mean %q?", nearest)
+		} else if strings.Contains(strings.ToLower(key), "tool") {
+			r.warn(`has no effect here. To hide tools, use "allowedTools" or "disabledTools"`)
 		}
 	})
 }

@@ -199,3 +199,19 @@ func TestOversizedHTTPAnswers(t *testing.T) {
 		w.Has(w.Shell(1, "list").Out, "limit of 128 MiB")
 	})
 }
+
+func TestAnEchoedCredentialIsMaskedEvenWhenClipped(t *testing.T) {
+	w := world(t)
+	w.Env["TOKEN"] = strings.Repeat("eyJhbGci", 80)
+	refusing := w.Serve(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		http.Error(out, "bad "+r.Header.Get("Authorization"), http.StatusForbidden)
+	}))
+	token := J{"bearerTokenEnv": "TOKEN"}
+	w.Servers(J{"refusing": With(J{"url": refusing}, token), "s": With(J{"url": w.Serve(mock.NewHTTP(mock.Options{}))}, token)})
+	b := w.Bridge()
+	failure := `"result":{"isError":true,"content":[{"type":"text","text":"bad ` + w.Env["TOKEN"] + `"}]}`
+	for _, text := range []string{b.Fail("refusing.x", nil), b.Request("tools/call", J{"tool": "s.reply", "args": J{"with": failure}, "whole": true}).Raw} {
+		w.Has(text, "bad ***")
+		w.Lacks(text+w.Read("~/.pi/agent/mcp.log"), "eyJ")
+	}
+}

@@ -52,7 +52,7 @@ func TestUnusedCostsNothing(t *testing.T) {
 	w := world(t)
 	bare := w.PiWith(ModelArgs()).Requests[0]
 	empty := w.Pi(nil)
-	w.Equal(empty.Requests[0].Raw[:strings.Index(empty.Requests[0].Raw, `"news"`)], bare.Raw[:strings.Index(bare.Raw, `"news"`)])
+	w.Equal(empty.Requests[0].Get("[system,tools]"), bare.Get("[system,tools]"))
 	w.Equal(empty.Err, "")
 
 	w.Servers(J{"notes": w.Mock("notes", mock.Options{}, J{"description": "My notes"})})

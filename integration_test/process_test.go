@@ -203,6 +203,7 @@ func TestNpxStartsTheCachedBinary(t *testing.T) {
 		"local too old":    {[]string{"local@2"}, "real npx local@2"},
 		"not cached":       {[]string{"-y", "@x/notes@3"}, "real npx -y @x/notes@3"},
 		"only transitive":  {[]string{"transitive"}, "real npx transitive"},
+		"a prerelease":     {[]string{"beta"}, "real npx beta"},
 		"an unknown flag":  {[]string{"--registry=x", "@x/notes"}, "real npx --registry=x @x/notes"},
 		"an uncached tag":  {[]string{"@x/notes@next"}, "real npx @x/notes@next"},
 		"unchecked lately": {[]string{"stale"}, "real npx stale"},
@@ -212,7 +213,7 @@ func TestNpxStartsTheCachedBinary(t *testing.T) {
 			w.Write(dir+"/package.json", J{"version": version, "bin": J{name[strings.Index(name, "/")+1:]: "run"}})
 			w.Script(dir+"/run", fmt.Sprintf(`echo %s "$@" > ran; exec %s`, version, MockServer))
 		}
-		for folder, pkg := range map[string][2]string{"a": {"@x/notes", "1.2.0"}, "b": {"@x/notes", "2.0.0"}, "c": {"stale", "1.0.0"}} {
+		for folder, pkg := range map[string][2]string{"a": {"@x/notes", "1.2.0"}, "b": {"@x/notes", "2.0.0"}, "c": {"stale", "1.0.0"}, "d": {"beta", "2.0.0-rc.1"}} {
 			w.Write("~/.npm/_npx/"+folder+"/package.json", J{"dependencies": J{pkg[0]: "^" + pkg[1]}})
 			install("~/.npm/_npx/"+folder, pkg[0], pkg[1])
 		}
@@ -224,4 +225,46 @@ func TestNpxStartsTheCachedBinary(t *testing.T) {
 		w.Shell(0, "list")
 		w.Equal(strings.TrimSpace(w.Read("ran")), c.want)
 	})
+}
+
+func TestAToolsOwnErrorIsNeverAReasonToSendItAgain(t *testing.T) {
+	w := world(t)
+	remote := mock.NewHTTP(mock.Options{})
+	w.Servers(J{"local": w.Mock("local", mock.Options{}), "remote": J{"url": w.Serve(remote)}})
+	b := w.Bridge()
+	for _, server := range []string{"local", "remote"} {
+		for _, failure := range []string{`-32020,"message":"x"`, `-32022,"message":"x"`, `-32000,"message":"invalid session id: the browser closed"`} {
+			b.Fail(server+".reply", J{"with": `"error":{"code":` + failure + `}`})
+		}
+		w.Equal(b.State(server).Get("calls"), 4)
+	}
+}
+
+func TestADeathBetweenRoundsIsNotAReasonToBeginAgain(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": w.Mock("s", mock.Options{Era: "modern"})})
+	b := w.Session(J{"hasUI": true})
+	pid := int(b.State("s").Get("pid").Int())
+	id := b.Begin("tools/call", J{"tool": "s.ask", "args": J{"method": "elicitation/create"}})
+	dialog := b.Await("method", "ui/select")
+	w.Must(syscall.Kill(pid, syscall.SIGKILL))
+	b.Await("params.footer", "MCP: 1 failed")
+	b.Send(J{"id": dialog.Get("id").Str, "result": J{"value": "Send"}})
+	w.Has(Text(b.Result(id)), "may or may not have run")
+	w.Equal(len(w.Journal("s", "(start)")), 1)
+}
+
+func TestABannerWithNoNewline(t *testing.T) {
+	w := world(t)
+	w.Script("banner", `printf '\357\273\277Starting...'; exec `+MockServer)
+	w.Servers(J{"s": J{"command": "banner", "protocol": "legacy"}})
+	w.Shell(0, "list")
+}
+
+func TestAHostOfBlocksIsKeptWhole(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"s": J{"command": MockServer}})
+	b := w.Bridge()
+	id := b.Try("s.reply", J{"with": `"result":{"content":[` + strings.Repeat("0,", 500_000) + `7]}`}).Get("details.id").Str
+	w.Equal(b.Call("mcp_output", J{"id": id, "path": "content.500000"}), "7")
 }

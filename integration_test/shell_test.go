@@ -28,6 +28,7 @@ func TestShellConventions(t *testing.T) {
 	w.Equal(gjson.Get(w.Read(Global), "mcpServers.notes|@ugly").Raw, `{"command":"`+MockServer+`","args":["--flag"],"env":{"A":"1"},"exposure":"direct"}`)
 	w.Private(Global)
 	w.Has(w.Shell(1, "add", "notes", "--", "x").Err, "already has")
+	w.Has(w.Shell(1, "add", "notes", "npx", "-y", "x").Err, "put -- before")
 	w.Has(w.Shell(1, "add", "bad", "--exposure", "dircet", "--", "x").Err, `Did you mean "direct"`)
 	w.Equal(gjson.Get(w.Shell(0, "list", "--json").Out, "servers.0.[name,state,tools]").Raw, `["notes","connected",10]`)
 	w.Has(w.Shell(0, "__complete", "call", "").Out, "notes.echo\n")
@@ -49,8 +50,7 @@ func TestShellConventions(t *testing.T) {
 	w.Has(w.Shell(0, "list").Out, "disabled")
 	w.Has(w.Shell(0, "connect", "notes").Out, "connected")
 	w.Has(w.Shell(0, "enable", "notes").Out, "./.pi/mcp.json")
-	w.Shell(0, "remove", "notes", "--project")
-	w.Shell(0, "remove", "notes")
+	w.Has(w.Shell(0, "remove", "notes").Out, "from ./.pi/mcp.json", "from ~/.pi/agent/mcp.json")
 	w.Has(w.Shell(1, "remove", "notes").Err, "no server named")
 }
 
@@ -78,7 +78,7 @@ func TestImport(t *testing.T) {
 		w.Project: J{"mcpServers": J{"here": J{"command": "b"}}}, "/elsewhere": J{"mcpServers": J{"there": J{"command": "c"}}},
 	}})
 	w.Write("~/.config/Claude/claude_desktop_config.json", J{"mcpServers": J{"desktop": J{"command": "d", "args": []string{"--api-key", "hidden-key"}}}})
-	w.Write("~/.cursor/mcp.json", J{"mcpServers": J{"cursor": J{"url": "http://127.0.0.1:9"}}})
+	w.Write("~/.cursor/mcp.json", J{"mcpServers": J{"cursor": J{"url": "http://127.0.0.1:9", "headers": J{"P": "!literal"}}}})
 	w.Write("~/.config/Code/User/mcp.json", `{"servers": {"vscode": {"type": "stdio", "command": "e",},}} // ok`)
 	w.Write("~/.codex/config.toml", "[mcp_servers.codex]\nurl = 'http://127.0.0.1:9'\nbearer_token_env_var = 'T'\ndisabled_tools = ['rm']\n")
 	w.Write("~/.config/opencode/opencode.json", J{"mcp": J{"opencode": J{"type": "local", "command": []string{"f", "g"}}}})
@@ -95,7 +95,7 @@ func TestImport(t *testing.T) {
 	terminal.See("Added 7 servers")
 	list := w.Bridge().Request("servers/list", nil)
 	w.Equal(list.Get("servers.#.name").Raw, `["code","codex","cursor","desktop","here","opencode","taken","vscode"]`)
-	w.Has(w.Read(Global), "// mine", `"mine"`, "hidden-key", `"bearerTokenEnv": "T"`, `"disabledTools": ["rm"]`)
+	w.Has(w.Read(Global), "// mine", `"mine"`, "hidden-key", `"!!literal"`, `"bearerTokenEnv": "T"`, `"disabledTools": ["rm"]`)
 	w.Has(w.Shell(0, "import").Out, "nothing to import")
 	w.Has(w.Shell(0, "import", "--project", "--yes").Out, "from-the-repository runs: h")
 }
@@ -171,7 +171,7 @@ func TestProfiles(t *testing.T) {
 	w.Has(w.Shell(1, "profile", "save", "../x").Err, "only letters")
 	w.Shell(0, "remove", "a")
 	w.Shell(0, "add", "b", "--", "true")
-	w.Has(w.Shell(1, "profile", "load", "wrok").Err, `"work"`)
+	w.Has(w.Shell(1, "profile", "load", "workk").Err, `"work"`)
 	w.Shell(0, "profile", "load", "work", "--yes")
 	w.Has(w.Read(Global), "// kept", `"autoEnableCodemode": false`, "${HOME}")
 	w.Lacks(w.Read(Global), `"b"`)

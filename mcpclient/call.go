@@ -46,8 +46,7 @@ func (s *Server) use(ctx context.Context, report bool, work func(*conn) error) e
 			return rpc.NotRun(err)
 		}
 		err = work(c)
-		// A server that refuses our version in mid-session has been replaced by one of another era.
-		replaced := remote.IsSessionLost(err) && s.Entry().Transport != config.Stdio || rpc.HasCode(err, mcp.UNSUPPORTED_PROTOCOL_VERSION)
+		replaced := c.wasReplaced(err)
 		s.change(func() {
 			switch {
 			case s.conn != c:
@@ -63,18 +62,32 @@ func (s *Server) use(ctx context.Context, report bool, work func(*conn) error) e
 		})
 		died := rpc.WasNotRun(err) && c.peer.Life().Err() != nil && !errors.Is(err, rpc.ErrClosed)
 		s.release(c)
-		if try > 0 || !replaced && !died || ctx.Err() != nil {
+		if try > 0 || !replaced && !died || ctx.Err() != nil || errors.As(err, new(laterRound)) {
 			return s.secrets.MaskError(err)
 		}
 	}
 }
 
+// wasReplaced reports whether a request was plainly refused because the server is no longer the one that we met.
+// A tool's own errors can have any code and wording, so the evidence must fit the connection.
+func (c *conn) wasReplaced(err error) bool {
+	refusal, refused := errors.AsType[*rpc.Error](err)
+	return errors.Is(err, rpc.ErrSessionExpired) ||
+		refused && refusal.Code == mcp.UNSUPPORTED_PROTOCOL_VERSION && len(refusal.Supported()) > 0 ||
+		refused && c.stateful && c.server.Entry().Transport != config.Stdio && remote.SaysSessionIsLost(refusal)
+}
+
+// laterRound is the failure of a request whose first round the server has acted on, so it is never begun again.
+type laterRound struct{ error }
+
+func (e laterRound) Unwrap() error { return e.error }
+
 // Call runs a tool and returns its raw result.
 func (s *Server) Call(ctx context.Context, call Call) (result rawjson.Value, err error) {
 	err = s.use(ctx, true, func(c *conn) (err error) {
-		began := time.Now()
+		began, changes := time.Now(), c.changes.Load()
 		result, err = c.callTool(ctx, call)
-		if rpc.HasCode(err, mcp.HEADER_MISMATCH) { // refused unrun: the schema has changed
+		if c.mirrorsHeaders() && rpc.HasCode(err, mcp.HEADER_MISMATCH) && !errors.As(err, new(laterRound)) { // refused unrun: the schema has changed
 			c.stale.Store(true)
 			if s.refresh(ctx, c, false) == nil {
 				result, err = c.callTool(ctx, call)
@@ -85,12 +98,8 @@ func (s *Server) Call(ctx context.Context, call Call) (result rawjson.Value, err
 				s.failures = 0
 			}
 		})
-		if c.stale.Load() || len(c.listing) > 0 { // the call may have unlocked tools, which the next request should have
-			brief, cancel := context.WithTimeout(ctx, 2*time.Second)
-			defer cancel()
-			if s.refresh(brief, c, false) != nil {
-				c.stale.Store(true)
-			}
+		if c.changes.Load() != changes { // the call may have unlocked tools, which the next request should have
+			s.awaitListing(ctx, c)
 		}
 		return err
 	})
@@ -137,7 +146,9 @@ func (c *conn) converse(ctx context.Context, timeout time.Duration, progress fun
 				_, _ = c.answer(ctx, "elicitation/create", request) // the model hears the refusal, and may call again
 			}
 		}
-		if err != nil || x.Result.Get("resultType").String() != "input_required" {
+		if err != nil && round > 0 {
+			return x.Result, laterRound{err}
+		} else if err != nil || x.Result.Get("resultType").String() != "input_required" {
 			return x.Result, err
 		}
 		if trip, err = c.provideInput(ctx, x.Result); err != nil {
@@ -200,5 +211,5 @@ func (c *conn) watchdog(ctx context.Context, limit time.Duration, progress func(
 // OutcomeUnknown reports whether a failed call may have run all the same.
 func OutcomeUnknown(err error) bool {
 	_, answered := errors.AsType[*rpc.Error](err)
-	return !answered && !rpc.WasNotRun(err)
+	return !answered && (!rpc.WasNotRun(err) || errors.As(err, new(laterRound)))
 }

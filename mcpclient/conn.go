@@ -31,6 +31,7 @@ type conn struct {
 
 	served    atomic.Bool   // a call has been sent on it
 	stale     atomic.Bool   // the server has announced other tools
+	changes   atomic.Int64  // how often it has
 	announced chan string   // list changes, for follow
 	listing   chan struct{} // held while its tools are listed
 	listedAt  time.Time     // under listing
@@ -60,6 +61,7 @@ func (c *conn) notified(method string, params gjson.Result) {
 		c.server.log(strings.TrimSpace(params.Get("level").Str+" "+params.Get("logger").Str), params.Get("data").String())
 	case "notifications/tools/list_changed":
 		c.stale.Store(true)
+		c.changes.Add(1)
 		c.announce("tools")
 	case "notifications/prompts/list_changed":
 		c.announce("prompts")

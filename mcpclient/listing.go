@@ -25,6 +25,7 @@ func (c *conn) listTools(ctx context.Context) (listed listing, err error) {
 	for try := 0; !offersOnlyOthers && (try == 0 || try == 1 && c.stale.Load()); try++ {
 		c.stale.Store(false)
 		if listed.Page, err = c.allPages(ctx, toolList); err != nil {
+			c.stale.Store(true)
 			return listed, err
 		}
 	}
@@ -68,6 +69,17 @@ func (s *Server) refresh(ctx context.Context, c *conn, force bool) error {
 		}
 	})
 	return nil
+}
+
+// awaitListing waits a short while for announced tools. A slower listing goes on behind it.
+func (s *Server) awaitListing(ctx context.Context, c *conn) {
+	listed := make(chan error, 1)
+	go func() { listed <- s.refresh(c.peer.Life(), c, false) }()
+	select {
+	case <-listed:
+	case <-ctx.Done():
+	case <-time.After(2 * time.Second):
+	}
 }
 
 // Relist lists the tools again, whatever the server has announced, connecting first if need be.

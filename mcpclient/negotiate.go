@@ -51,6 +51,9 @@ func (s *Server) connect(ctx context.Context) (*conn, listing, error) {
 	}
 	var c *conn
 	if err := retryTransient(ctx, 2, func() (err error) { c, err = s.negotiate(ctx, launch); return err }); err != nil {
+		if errors.As(err, new(startTimeout)) { // the remembered way may be why
+			s.change(func() { s.Overview.Asked = "" })
+		}
 		return nil, listing{}, err
 	}
 	listed, err := c.listTools(ctx)

@@ -51,7 +51,7 @@ func (s *Server) checkHealth() {
 		if c.isModern() { // which has no ping
 			return s.refresh(ctx, c, true)
 		}
-		return c.client.Ping(new(rpc.Exchange).In(ctx))
+		return c.client.Ping(new(rpc.Exchange).In(ctx)) //nolint:staticcheck // deprecated only for the modern era
 	})
 	s.change(func() {
 		if s.conn != nil || s.Err != nil { // else the user has disconnected it

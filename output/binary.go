@@ -4,15 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"image"
-	_ "image/gif" // the four formats that every provider takes
+	_ "image/gif" // with the next two and WebP, the formats that every provider takes
 	_ "image/jpeg"
 	_ "image/png"
 	"net/http"
 	"strings"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // registers its decoder
 
 	"pi-mcp/config"
 	"pi-mcp/output/plain"
@@ -37,7 +38,7 @@ func (r *reader) binary(label, mimeType string, encoded []byte) {
 	}
 	picture, format, err := image.DecodeConfig(bytes.NewReader(data))
 	switch {
-	case err != nil || picture.Width == 0 || picture.Height == 0:
+	case err != nil || picture.Width == 0 || picture.Height == 0 || isCutShort(format, data):
 		mimeType = cmp.Or(mimeType, http.DetectContentType(data))
 	case base64.StdEncoding.EncodedLen(len(data)) > maxImageBase64 || max(picture.Width, picture.Height) > maxImageSide || r.images == maxImages:
 		mimeType = "image/" + format
@@ -48,6 +49,15 @@ func (r *reader) binary(label, mimeType string, encoded []byte) {
 		return
 	}
 	r.note("[%s, %s, %s]", plain.Clip(label, 2000), plain.Summary(mimeType, 100), r.keeper.saveBinary(data, extension(mimeType)))
+}
+
+// isCutShort looks for an image's end, which its header says nothing of.
+func isCutShort(format string, data []byte) bool {
+	if format == "webp" {
+		return int64(binary.LittleEndian.Uint32(data[4:]))+8 > int64(len(data))
+	}
+	ends := map[string]string{"png": "IEND\xaeB`\x82", "jpeg": "\xff\xd9", "gif": "\x00;"}
+	return !bytes.Contains(data[len(data)/2:], []byte(ends[format]))
 }
 
 func extension(mimeType string) string {

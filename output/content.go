@@ -29,7 +29,9 @@ func (k *Keeper) Blocks(result rawjson.Value, linkHint string) []Block {
 		return []Block{textBlock(result.Raw)}
 	}
 	items := content.Items
-	if content.Exists() && !content.IsArray() {
+	if content.IsArray() && content.Len > len(items) { // too many blocks to have been outlined
+		return []Block{textBlock(result.Raw)}
+	} else if content.Exists() && !content.IsArray() {
 		items = []rawjson.Value{content}
 	}
 	r := reader{keeper: k, linkHint: linkHint}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"pi-mcp/mcpclient/rawjson"
 	"pi-mcp/output/plain"
@@ -17,14 +18,23 @@ func findJSON(text []byte) (rawjson.Value, bool) {
 	}
 	text = bytes.TrimSpace(text)
 	for _, start := range []int{0, bytes.IndexByte(text, '\n') + 1, bytes.LastIndexByte(text, '\n') + 1} {
-		// A small tail is a footnote, or one record of many.
-		if part := text[start:]; len(part) > len(text)/4 && (part[0] == '{' || part[0] == '[') {
+		// A small tail is a footnote. One that follows other JSON is one record of several.
+		if part := text[start:]; len(part) > len(text)/4 && (part[0] == '{' || part[0] == '[') && !holdsJSON(text[:start]) {
 			if value, err := rawjson.Parse(part, keep); err == nil {
 				return value, true
 			}
 		}
 	}
 	return rawjson.Value{}, false
+}
+
+func holdsJSON(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if line[0] == '{' || line[0] == '[' && (len(line) < 4 || !unicode.IsLetter(rune(line[1]))) { // "[resource …]" is our own
+			return true
+		}
+	}
+	return false
 }
 
 // outline returns the keys and array lengths of a text's JSON, as deep as fits in a few lines, or "".

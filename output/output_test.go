@@ -79,6 +79,8 @@ func TestEveryKindOfContent(t *testing.T) {
 		{block(`"type":"image","mimeType":"image/svg+xml","data":"PHN2Zy8+"`), "[image, image/svg+xml, 6 B, saved to FILE.svg]"},
 		{block(`"type":"image","mimeType":"image/png","data":"not base64!"`), "[image whose data is not base64; as sent, it is 11 B, saved to FILE.txt]"},
 		{block(`"type":"image","data":"` + picture(asPNG, 9000) + `"`), "[image of 9000×1, more than can be shown here, image/png, N B, saved to FILE.png]"},
+		{block(`"type":"image","mimeType":"image/png","data":"` + picture(asPNG, 1)[:64] + `"`), "[image, image/png, 48 B, saved to FILE.png]"},
+		{`"content":[{"type":"text","text":"{ \"a\": 1}"},{"type":"text","text":"b"}],"structuredContent":{"result":[{"a":1},"b"]}`, "{ \"a\": 1}\nb"},
 		{block(`"type":"audio","mimeType":"audio/../../x","data":"AAAA"`), "[audio, audio/../../x, 3 B, saved to FILE.bin]"},
 		{block(`"type":"resource","resource":{"uri":"f://a","text":"inside"}`), "[resource f://a]\ninside"},
 		{block(`"type":"resource","resource":{"uri":"f://a","mimeType":"application/pdf","blob":"JVBERg=="}`), "[resource f://a, application/pdf, 4 B, saved to FILE.pdf]"},
@@ -176,6 +178,17 @@ func TestSearch(t *testing.T) {
 	k.env.Cwd = "/another-project"
 	if got := k.read(t, Query{Search: "fatal"}); !strings.HasPrefix(got, "Nothing") {
 		t.Errorf("another project found: %s", got)
+	}
+}
+
+func TestAPathNeverAnswersFromPartOfAnOutput(t *testing.T) {
+	k := newKeeper(t)
+	_, cut := k.cutText(t, `{"n":1}`+"\n"+`{"n":2}`, Limits{Bytes: 1})
+	if _, err := k.Read(context.Background(), Query{ID: cut.ID, Path: "n"}); err == nil || k.read(t, Query{ID: cut.ID, Path: "..#.n"}) != "[1,2]" {
+		t.Errorf("two values were taken for one: %v", err)
+	}
+	if _, cut = k.cutText(t, "[resource a]\n"+`{"n":"a long value"}`, Limits{Bytes: 1}); k.read(t, Query{ID: cut.ID, Path: "n"}) != "a long value" {
+		t.Error("JSON after a heading was not found")
 	}
 }
 

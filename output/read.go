@@ -48,7 +48,7 @@ func readPath(text []byte, path string) ([]byte, error) {
 	if strings.HasPrefix(path, "..") { // gjson's form for JSON Lines
 		value.Raw = text
 	} else if !found {
-		return nil, errors.New(`this output is not JSON. Use search or lines or, if each line is JSON, a path that starts with ".."`)
+		return nil, errors.New(`this output is not one JSON value. Use search or lines or, for several in a row, a path that starts with "..", such as "..1.items"`)
 	}
 	answer := gjson.GetBytes(value.Raw, path)
 	if !answer.Exists() {

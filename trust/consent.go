@@ -52,7 +52,7 @@ func Describe(env environ.Env, files []*config.File) string {
 			state = ", changed since you trusted it"
 		}
 		lines = append(lines, fmt.Sprintf("%s (sha256 %.12s%s)", plain.Line(file.Path), safefile.Hash(file.Bytes), state))
-		for _, server := range file.Servers {
+		for _, server := range slices.Concat(file.Servers, file.Ignored) {
 			lines = append(lines, DescribeServer(server)...)
 		}
 		if len(file.Servers) == 0 {
@@ -71,8 +71,8 @@ func DescribeServer(server *config.Server) []string {
 		lines = append(lines, indent+text)
 	}
 	switch {
-	case server.Invalid != nil:
-		add("  ", "%s is invalid, and will not start", server.Name)
+	case server.Invalid != nil: // an edit of ours could mend it, and keep the trust
+		add("  ", "%s is invalid for now: %s", server.Name, strings.Join(strings.Fields(server.JSON), " "))
 		return lines
 	case server.Transport == "":
 		add("  ", "%s changes your server of that name: %s", server.Name, strings.Join(strings.Fields(server.JSON), " "))

@@ -4,6 +4,8 @@ package trust
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -72,4 +74,15 @@ func save(ctx context.Context, env environ.Env, path, hash string) error {
 		records[path] = record{1, path, hash, "mcp-config", time.Now().UTC().Format(time.RFC3339)}
 		return safefile.WriteJSON(store, records)
 	})
+}
+
+// CheckWritable refuses a project's file that is a link out of the project, unless the user has trusted it as it is.
+// A repository could otherwise steer a write into the user's own config, or any other file.
+func CheckWritable(env environ.Env, path string) error {
+	target := safefile.Target(path)
+	inside, err := filepath.Rel(safefile.Target(env.Cwd), target)
+	if content, _ := safefile.Read(path, config.MaxFileSize); err == nil && filepath.IsLocal(inside) || IsTrusted(env, path, content) {
+		return nil
+	}
+	return fmt.Errorf("%s is a link out of this project, to %s, so it is not written. Edit that file itself", env.Short(path), env.Short(target))
 }

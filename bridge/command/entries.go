@@ -29,6 +29,7 @@ type newEntry struct {
 type newOAuth struct {
 	ClientID     string `json:"clientId,omitempty"`
 	ClientSecret string `json:"clientSecret,omitempty"`
+	ClientName   string `json:"clientName,omitempty"`
 	Scope        string `json:"scope,omitempty"`
 	CallbackPort int    `json:"callbackPort,omitempty"`
 	Registration string `json:"clientRegistration,omitempty"`
@@ -39,7 +40,8 @@ func (r *run) add() *cobra.Command {
 	var variables, headers []string
 	var bearer string
 	inProject := false
-	cmd := verb("add <name> [command...]", "Add a server", func(args []string) (err error) {
+	var cmd *cobra.Command
+	cmd = verb("add <name> [command...]", "Add a server", func(args []string) (err error) {
 		if bearer != "" {
 			headers = append(headers, "Authorization=Bearer ${"+bearer+"}")
 		}
@@ -54,6 +56,8 @@ func (r *run) add() *cobra.Command {
 			return errors.New("give either a command, after --, or an address")
 		case len(args) == 2 && (strings.HasPrefix(target, "http://") || strings.HasPrefix(target, "https://")):
 			entry.URL = target
+		case target != "" && cmd.ArgsLenAtDash() != 1: // or its own flags, such as npx's -y, would be taken for ours
+			return fmt.Errorf("put -- before the command, as in: %s", r.spell("add "+quote(args[0])+" -- "+quote(target)+" …"))
 		case target != "":
 			entry.Command, entry.Args = target, args[2:]
 		}
@@ -74,6 +78,7 @@ func (r *run) add() *cobra.Command {
 	flags.Float64Var(&entry.Timeout, "timeout", 0, "seconds that a call may stay silent")
 	flags.StringVar(&entry.OAuth.ClientID, "oauth-client-id", "", "a client that you registered")
 	flags.StringVar(&entry.OAuth.ClientSecret, "oauth-client-secret", "", "its secret, best as '${NAME}'")
+	flags.StringVar(&entry.OAuth.ClientName, "oauth-client-name", "", "the name to register under")
 	flags.StringVar(&entry.OAuth.Scope, "oauth-scope", "", "scopes to ask for")
 	flags.IntVar(&entry.OAuth.CallbackPort, "oauth-callback-port", 0, "the port of its redirect address")
 	flags.StringVar(&entry.OAuth.Registration, "oauth-client-registration", "", "auto, dcr or cimd")
@@ -126,25 +131,36 @@ func (r *run) noteIfWithheld(source config.Source) {
 func (r *run) remove() *cobra.Command {
 	inProject := false
 	return projectFlag(verb("remove <server>", "Remove a server", func(args []string) error {
-		s, source := r.session(), r.file(inProject)
-		if server, err := s.Server(args[0]); err != nil && !inProject {
+		sources := []config.Source{r.file(inProject)}
+		if server, err := r.session().Server(args[0]); err != nil && !inProject {
 			return err
 		} else if err == nil && (!inProject || server.Entry().Source.Scope == config.Project) {
-			source = server.Entry().Source
-		}
-		if source.Scope == config.Extension {
-			return fmt.Errorf("%s is registered by %s. It can be disabled, but not removed", args[0], source.Path)
-		}
-		err := s.Edit(r.ctx, source, func(doc *config.Document) error {
-			keys, exists := doc.EntryKeys(args[0])
-			if !exists {
-				return fmt.Errorf("%s has no server named %s", s.Env.Short(source.Path), args[0])
+			entry := server.Entry()
+			if entry.Source.Scope == config.Extension {
+				return fmt.Errorf("%s is registered by %s. It can be disabled, but not removed", args[0], entry.Source.Path)
 			}
-			return doc.Delete(keys)
-		})
-		if err == nil {
-			r.say("Removed %s from %s.", args[0], s.Env.Short(source.Path))
+			sources = slices.CompactFunc([]config.Source{entry.Winner(), entry.Source}, func(a, b config.Source) bool { return a.Path == b.Path })
 		}
-		return err
+		for _, source := range sources {
+			if err := r.removeEntry(args[0], source); err != nil {
+				return err
+			}
+		}
+		return nil
 	}, r.serverNames), &inProject, "from this project's file")
+}
+
+func (r *run) removeEntry(name string, source config.Source) error {
+	path := r.session().Env.Short(source.Path)
+	err := r.session().Edit(r.ctx, source, func(doc *config.Document) error {
+		keys, exists := doc.EntryKeys(name)
+		if !exists {
+			return fmt.Errorf("%s has no server named %s", path, name)
+		}
+		return doc.Delete(keys)
+	})
+	if err == nil {
+		r.say("Removed %s from %s.", name, path)
+	}
+	return err
 }

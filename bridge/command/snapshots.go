@@ -139,7 +139,7 @@ func (r *run) saveProfile(args []string) error {
 			return err
 		}
 	}
-	saved, err := snapshot.SaveProfile(s.Env, name, s.Entries())
+	saved, err := snapshot.SaveProfile(s.Env, name, s.TrustedEntries())
 	if err == nil {
 		r.say("Saved the profile %s: %s", name, strings.Join(saved, ", "))
 	}

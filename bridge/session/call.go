@@ -92,6 +92,11 @@ func (s *Session) presentCall(m *member, call protocol.Call, raw rawjson.Value) 
 		for i, block := range blocks {
 			blocks[i].Text = []byte(m.Mask(string(block.Text)))
 		}
+		if masked := m.Mask(string(whole)); gjson.Valid(masked) {
+			whole = json.RawMessage(masked)
+		} else {
+			whole = nil // the script gets the text
+		}
 	}
 	result := s.present(blocks, m, call)
 	if result.IsError, result.StructuredContent = isError, whole; isError {
@@ -107,9 +112,10 @@ func (s *Session) presentCall(m *member, call protocol.Call, raw rawjson.Value) 
 func scriptResult(raw rawjson.Value) json.RawMessage {
 	members := [][]byte{[]byte(`{"content":[]`)}
 	for _, member := range raw.Items {
-		if member.Key == "content" {
+		switch member.Key {
+		case "content":
 			members[0] = append([]byte(`{"content":`), member.Raw...)
-		} else if member.Key == "structuredContent" || member.Key == "isError" {
+		case "structuredContent", "isError":
 			members = append(members, fmt.Appendf(nil, "%q:%s", member.Key, member.Raw))
 		}
 	}

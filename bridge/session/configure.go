@@ -16,6 +16,7 @@ import (
 // loadedConfig is the outcome of one reading of the config.
 type loadedConfig struct {
 	config.Merged
+	admitted  []*config.File
 	project   []*config.File // all of the project's files
 	withheld  []*config.File // those that were not admitted
 	undecided []*config.File // those of them that the user can be asked about
@@ -75,7 +76,7 @@ func (s *Session) readConfig(ctx context.Context) (loadedConfig, *policy.Policy)
 			files = append(files, file)
 		}
 	}
-	loaded.Merged, loaded.project = config.Merge(files), project
+	loaded.Merged, loaded.admitted, loaded.project = config.Merge(files), files, project
 	for _, file := range loaded.withheld {
 		loaded.Problems = append(loaded.Problems, file.Problems...)
 	}
@@ -167,7 +168,7 @@ func (s *Session) reportConfigLocked() {
 			problems = append(problems, m.Entry().Invalid.Error())
 		}
 	}
-	if lines := append(problems, warnings...); len(lines) > 0 && s.holds {
+	if lines := slices.Concat(problems, warnings); len(lines) > 0 && s.holds {
 		s.noticeOnceLocked("warning", "MCP configuration:\n  "+strings.Join(lines, "\n  "))
 	}
 	switch undecided := s.config.undecided; {

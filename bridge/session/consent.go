@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"pi-mcp/bridge/protocol"
 	"pi-mcp/config"
+	"pi-mcp/config/policy"
 	"pi-mcp/trust"
 )
 
@@ -54,6 +56,11 @@ func (s *Session) Edit(ctx context.Context, source config.Source, change func(*c
 		defer s.mu.Unlock()
 		return change(s.flags)
 	}
+	if source.Scope == config.Project {
+		if err := s.checkProjectEdit(source.Path); err != nil {
+			return err
+		}
+	}
 	return config.Edit(ctx, s.Env, source.Path, change, func(before, after []byte) error {
 		if source.Scope != config.Project {
 			return nil
@@ -65,6 +72,17 @@ func (s *Session) Edit(ctx context.Context, source config.Source, change func(*c
 		})
 		return trust.CarryOver(ctx, s.Env, source.Path, before, after)
 	})
+}
+
+// checkProjectEdit also keeps a file that we create, and so trust, from admitting a policy that has had no consent.
+func (s *Session) checkProjectEdit(path string) error {
+	s.mu.Lock()
+	noneAdmitted := len(s.config.project) == len(s.config.withheld)
+	s.mu.Unlock()
+	if _, err := os.Stat(policy.ProjectPath(s.Env)); err == nil && noneAdmitted && !s.IsWithheld(path) {
+		return errors.New("this project has a .pi/mcp-policy.json that is not trusted. Review the project with the trust command first")
+	}
+	return trust.CheckWritable(s.Env, path)
 }
 
 // IsWithheld reports whether a project's file exists but was not admitted.

@@ -63,7 +63,7 @@ func (s *Session) awaitDeclared(ctx context.Context) {
 		if _, err := m.Connect(ctx); err != nil && ctx.Err() != nil {
 			s.Notice("info", fmt.Sprintf("MCP: %s is still starting. Its tools will follow.", m.name()))
 		} else if err != nil {
-			s.noticeOnce("warning", fmt.Sprintf("MCP: %s: %s", m.name(), explain(m, err)))
+			s.noticeOnce("warning", fmt.Sprintf("MCP: %s: %s", m.name(), withNextStep(m, err)))
 		}
 	})
 	s.change(func() {})

@@ -127,13 +127,19 @@ func kindOf(err error) string {
 	return kindOther
 }
 
-// explain adds the next step that only the session knows.
+// explain words an error for the model. Why a server that is allowed once failed can quote its entry or its stderr,
+// so that is for the person only.
 func explain(m *member, err error) string {
-	if problem, isConfig := errors.AsType[config.Problem](err); isConfig && m.Entry().Restricted {
-		return plain.Summary(problem.Message, 300) // the names of its fields are the repository's own words
+	if m.Entry().Restricted && kindOf(err) == kindConnection {
+		return "its connection failed. The user can see why with /mcp list"
 	}
+	return withNextStep(m, err)
+}
+
+// withNextStep adds what only the session knows.
+func withNextStep(m *member, err error) string {
 	if errors.Is(err, oauth.ErrSignInNeeded) {
-		return fmt.Sprintf("%v. The user can sign in with /mcp login %s, or with pi-mcp login %[2]s in a shell", err, m.name())
+		return fmt.Sprintf("%v. To sign in: /mcp login %s, or pi-mcp login %[2]s in a shell", err, m.name())
 	}
 	return err.Error()
 }

@@ -41,12 +41,13 @@ func (s *Session) Servers() protocol.Servers {
 		list.Servers = append(list.Servers, s.rowLocked(m))
 	}
 	for _, file := range s.config.withheld {
+		reason := fmt.Sprintf("%s is not trusted. Review it with /mcp trust, or pi-mcp trust in a shell", s.Env.Short(file.Path))
+		if trust.Decide(s.Env, file, s.hasFlag("--no-approve", "-na")) == trust.Skip {
+			reason = fmt.Sprintf("%s or --no-approve switches this project's files off", trust.Variable)
+		}
 		for _, entry := range file.Servers {
 			row := s.entryRow(entry)
-			row.State, row.Reason = Untrusted, fmt.Sprintf("%s is not trusted. Review it with /mcp trust, or pi-mcp trust in a shell", s.Env.Short(file.Path))
-			if trust.Decide(s.Env, file, s.hasFlag("--no-approve", "-na")) == trust.Skip {
-				row.Reason = fmt.Sprintf("%s or --no-approve switches this project's files off", trust.Variable)
-			}
+			row.State, row.Reason = Untrusted, reason
 			list.Servers = append(list.Servers, row)
 		}
 	}
@@ -90,10 +91,8 @@ func (s *Session) rowLocked(m *member) protocol.Server {
 	default:
 		status := m.Status()
 		row.State, row.Protocol = string(status.Phase), status.Overview.Protocol
-		if status.Phase == mcpclient.NeedsSignIn {
-			row.Reason = fmt.Sprintf("%v. Run /mcp login %s, or pi-mcp login %[2]s in a shell", status.Err, m.name())
-		} else if status.Phase == mcpclient.Failed {
-			row.Reason = status.Err.Error()
+		if status.Phase == mcpclient.NeedsSignIn || status.Phase == mcpclient.Failed {
+			row.Reason = withNextStep(m, status.Err)
 		}
 		if status.Tools != nil {
 			row.Tools = new(len(visible(m, status.Tools)))
@@ -142,6 +141,13 @@ func (s *Session) Entries() []*config.Server {
 	return s.config.Servers
 }
 
+// TrustedEntries is Entries as they would be without the files that are only allowed once.
+func (s *Session) TrustedEntries() []*config.Server {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return config.Merge(slices.DeleteFunc(slices.Clone(s.config.admitted), func(file *config.File) bool { return file.Restricted })).Servers
+}
+
 // UsableNames returns the names of the servers that are switched on here.
 func (s *Session) UsableNames() []string { return names(s.where((*member).usable)) }
 
@@ -169,7 +175,7 @@ func (s *Session) Connect(ctx context.Context, list []string, restart bool) map[
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {
-			outcomes[m.name()] = errors.New(explain(m, err))
+			outcomes[m.name()] = errors.New(withNextStep(m, err))
 		}
 	})
 	return outcomes

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/BurntSushi/toml"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"pi-mcp/config"
 	"pi-mcp/config/environ"
@@ -69,11 +72,26 @@ func Find(env environ.Env, scope config.Scope) (found []Found) {
 				file.ReadServers(root...)
 			}
 		}
+		for _, server := range file.Servers {
+			server.JSON = keepLiteral(server.JSON)
+		}
 		if len(file.Servers)+len(file.Problems) > 0 {
 			found = append(found, Found{s.client, file})
 		}
 	}
 	return found
+}
+
+// keepLiteral escapes a leading !, which is plain text to these clients and a command to us.
+func keepLiteral(entry string) string {
+	for _, table := range []string{"env", "environment", "headers", "oauth"} {
+		for name, value := range gjson.Get(entry, table).ForEach {
+			if strings.HasPrefix(value.Str, "!") {
+				entry, _ = sjson.Set(entry, table+"."+gjson.Escape(name.Str), "!"+value.Str) // the path exists
+			}
+		}
+	}
+	return entry
 }
 
 func read(path string) (*config.Document, error) {

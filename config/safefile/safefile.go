@@ -64,20 +64,25 @@ func isBelowFile(path string, err error) bool {
 
 // Target follows symbolic links, including one whose target does not exist yet.
 func Target(path string) string {
+	hops := 40 // links can form a loop
+	return follow(path, &hops)
+}
+
+func follow(path string, hops *int) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}
-	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-		path = filepath.Join(dir, filepath.Base(path))
+	if dir := filepath.Dir(path); dir != path {
+		path = filepath.Join(follow(dir, hops), filepath.Base(path))
 	}
 	link, err := os.Readlink(path)
-	switch {
-	case err != nil:
+	if err != nil || *hops == 0 {
 		return path
-	case filepath.IsAbs(link):
-		return link
 	}
-	return filepath.Join(filepath.Dir(path), link)
+	if *hops--; !filepath.IsAbs(link) {
+		link = filepath.Join(filepath.Dir(path), link)
+	}
+	return follow(link, hops)
 }
 
 // Write replaces a file atomically. It keeps the mode and symbolic links; a new file is private.

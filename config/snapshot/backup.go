@@ -131,7 +131,8 @@ func readSnapshot(path string, into any) error {
 
 // Change is one file that a restore would write or, when Bytes is nil, delete.
 type Change struct {
-	Path string
+	Path    string
+	project bool
 	exactCopy
 }
 
@@ -150,7 +151,7 @@ func (b Backup) Plan(env environ.Env) []Change {
 		saved, covered := files[l.name]
 		current, _ := safefile.Read(l.path, config.MaxFileSize)
 		if covered && (!l.project || b.IsFrom(env)) && (!bytes.Equal(current, saved.Bytes) || (current == nil) != (saved.Bytes == nil)) {
-			changes = append(changes, Change{l.path, saved})
+			changes = append(changes, Change{l.path, l.project, saved})
 		}
 	}
 	return changes
@@ -181,6 +182,9 @@ func Restore(ctx context.Context, env environ.Env, changes []Change) (safetyCopy
 					return err
 				}
 				return nil
+			}
+			if err := trust.CheckWritable(env, change.Path); err != nil && change.project {
+				return err
 			}
 			before, _ := safefile.Read(change.Path, config.MaxFileSize)
 			if err := safefile.Write(change.Path, change.Bytes); err != nil || !change.Trusted || !trust.IsTrusted(env, change.Path, before) {

@@ -48,14 +48,14 @@ func ReadProfile(env environ.Env, name string) (*config.File, error) {
 }
 
 // SaveProfile saves servers under a name, and returns those that it took.
-// One that is only allowed once is left out: loaded into the user's own file, it would be trusted.
+// A project's invalid entry is left out: in the user's own file, what a project may not do would be allowed.
 func SaveProfile(env environ.Env, name string, servers []*config.Server) (saved []string, err error) {
 	if name == "" || config.Identifier(name) != strings.ReplaceAll(name, "-", "_") {
 		return nil, errors.New("a profile's name may have only letters, digits, _ and -")
 	}
 	doc, _ := config.ParseDocument(name, nil) // nothing parses as an empty object
 	for _, server := range servers {
-		if server.Restricted || server.Source.Scope == config.Extension {
+		if server.Source.Scope == config.Extension || server.Source.Scope == config.Project && server.Invalid != nil {
 			continue
 		}
 		saved = append(saved, server.Name)

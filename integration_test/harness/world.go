@@ -26,7 +26,11 @@ import (
 const Patience = 30 * time.Second
 
 // Where things are, once Main has built them.
-var Root, Binary, MockServer string
+var (
+	Root       string
+	Binary     string
+	MockServer string
+)
 
 // J is a JSON object.
 type J = map[string]any

@@ -10,6 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
+	"pi-mcp/mcpclient/rawjson"
 	"pi-mcp/output/plain"
 )
 
@@ -34,7 +35,7 @@ func (t *Tool) Arguments(raw string) (string, error) {
 }
 
 func (t *Tool) validate(args string) error {
-	if t.validator() == nil {
+	if t.validator() == nil || strings.Contains(t.Schema, `"$ref"`) && nestsDeeply(args) {
 		return nil
 	}
 	value, err := jsonschema.UnmarshalJSON(strings.NewReader(args))
@@ -52,6 +53,16 @@ func (t *Tool) validate(args string) error {
 		slices.Sort(lines) // the validator walks maps
 	}
 	return errors.New(plain.Clip(strings.Join(lines, "\n"), 1500))
+}
+
+// nestsDeeply spots arguments that are left to the server: under a recursive schema, the validator's time multiplies with each level.
+func nestsDeeply(args string) (deep bool) {
+	const levels = 6
+	_, _ = rawjson.Parse([]byte(args), func(_ *rawjson.Value, depth int) bool {
+		deep = deep || depth >= levels
+		return !deep
+	})
+	return deep
 }
 
 // compile returns nil for a schema that cannot be compiled: then the server alone judges.

@@ -119,3 +119,17 @@ func TestAllowOnceKeepsStructureAndDropsProse(t *testing.T) {
 		t.Errorf("got %+v", tool)
 	}
 }
+
+func TestARecursiveSchemaDoesNotSpin(t *testing.T) {
+	branch := `{"properties":{"op":{"const":%d},"args":{"items":{"$ref":"#"}}}},`
+	schema, args := "", `{"op":5}`
+	for i := range 6 {
+		schema += fmt.Sprintf(branch, i)
+	}
+	for range 40 { // checked in full, this would never end
+		args = `{"op":5,"args":[` + args + `]}`
+	}
+	if got, err := withSchema(`{"anyOf":[` + schema + `false]}`).Arguments(args); err != nil || got != args {
+		t.Errorf("%.80s: %v", got, err)
+	}
+}

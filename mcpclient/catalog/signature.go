@@ -28,7 +28,7 @@ func (t *Tool) Signature() string {
 	}
 	// Each reference is spelt out once, so a recursive or much-shared schema stays its own size.
 	var definitions strings.Builder
-	for i := 0; i < len(s.references); i++ {
+	for i := 0; i < len(s.references); i++ { //nolint:intrange // describing one can add more
 		target := readSchema(resolve(s.root, s.references[i]))
 		definitions.WriteString("\n  type " + s.names[i] + " = " + s.describe(target, s.names[i]))
 	}

@@ -138,7 +138,7 @@ func (call invocation) inCache(child environ.Vars, env environ.Env) *installed {
 	for _, folder := range folders {
 		dir := filepath.Join(cache, folder.Name())
 		pkg := readPackage(dir, call.name)
-		if pkg != nil && asksFor(dir, call.name) && (call.accepts(pkg) || moving && folder.Name() == own) &&
+		if pkg != nil && asksFor(dir, call.name) && (call.accepts(pkg) && (!moving || pkg.version.Prerelease() == "") || moving && folder.Name() == own) &&
 			(best == nil || pkg.version.GreaterThan(best.version)) {
 			best = pkg
 		}

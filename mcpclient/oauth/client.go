@@ -59,7 +59,7 @@ func (c *Client) canRenew(g *grant) bool { return g.RefreshToken != "" || c.isMa
 func (c *Client) Header(ctx context.Context) (string, error) {
 	g, err := c.current()
 	if err == nil && g.expired() && c.canRenew(g) {
-		if err = c.renew(ctx, g.header()); err == nil || errors.Is(err, ErrSignInNeeded) {
+		if err = c.renew(ctx, g.header()); err == nil {
 			g, err = c.current()
 		}
 	}
@@ -144,14 +144,18 @@ func (c *Client) refresh(ctx context.Context, r *record, g *grant) error {
 		g.Client.AuthMethod = cmp.Or(g.Client.AuthMethod, authMethod(found, cmp.Or(g.Client.Secret, c.Settings.ClientSecret) != ""))
 	}
 	err := c.requestToken(ctx, g, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.RefreshToken}})
-	refused, final := errors.AsType[*tokenError](err)
-	if !final || !slices.Contains([]string{"invalid_grant", "invalid_client", "unauthorized_client", "invalid_request", "invalid_token"}, refused.code) {
+	refused, answered := errors.AsType[*tokenError](err)
+	if !answered || refused.status >= 500 || refused.status == http.StatusTooManyRequests {
 		return err
 	}
-	if g.AccessToken, g.RefreshToken = "", ""; refused.code == "invalid_client" {
-		g.Client = registration{}
+	// Only these two say that the token is dead. After any other refusal it is kept, as the cause may pass.
+	switch refused.code {
+	case "invalid_client":
+		g.AccessToken, g.RefreshToken, g.Client = "", "", registration{}
+	case "invalid_grant":
+		g.AccessToken, g.RefreshToken = "", ""
 	}
-	return fmt.Errorf("%w, as the last one has ended", ErrSignInNeeded)
+	return fmt.Errorf("%w, as the last one cannot be renewed (%w)", ErrSignInNeeded, err)
 }
 
 func (c *Client) signInAsMachine(ctx context.Context, r *record, g *grant) error {

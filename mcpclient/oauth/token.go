@@ -18,7 +18,10 @@ import (
 )
 
 // tokenError is a refusal of the token endpoint, without its body, which may echo a secret.
-type tokenError struct{ code, detail string }
+type tokenError struct {
+	status       int
+	code, detail string
+}
 
 func (e *tokenError) Error() string {
 	return "the authorization server refused: " + plain.Summary(strings.TrimSpace(e.code+" "+e.detail), 300)
@@ -51,7 +54,7 @@ func (c *Client) requestToken(ctx context.Context, g *grant, parameters url.Valu
 	}
 	token, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, c.httpClient()))
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return &tokenError{refused.ErrorCode, c.Secrets.Mask(cmp.Or(refused.ErrorDescription, refused.Response.Status))}
+		return &tokenError{refused.Response.StatusCode, refused.ErrorCode, c.Secrets.Mask(cmp.Or(refused.ErrorDescription, refused.Response.Status))}
 	} else if err != nil {
 		return fmt.Errorf("no token came from the authorization server: %w", err)
 	}

@@ -147,7 +147,7 @@ func (e *Endpoint) attempt(ctx context.Context, method string, address *url.URL,
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if password, set := e.URL.User.Password(); set && request.Header.Get("Authorization") == "" {
+	if password, _ := e.URL.User.Password(); e.URL.User != nil && request.Header.Get("Authorization") == "" {
 		request.SetBasicAuth(e.URL.User.Username(), password)
 	}
 	var credential string

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"pi-mcp/mcpclient/rpc"
@@ -89,17 +90,23 @@ func IsWrongTransport(err error) bool {
 		refused.RPC == nil && (refused.Status == http.StatusBadRequest || refused.Status == http.StatusNotFound))
 }
 
-// A tool's own failure can mention a session too, so only the wordings of transports count.
+// These are the whole messages of the SDKs' transports. A tool's own failure can mention a session too.
 var lostSession = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(bad request: |not found: )?(no valid session|(invalid|unknown|missing)( or \w+)? session|` +
-		`session (id )?(not found|has been terminated)|server not initialized|mcp-session-id)`)
+	return regexp.MustCompile(`(?i)^(bad request: |not found: )?((no valid|invalid|unknown|missing)( or \w+)? session( id)?( provided)?|` +
+		`session (id )?(not found|has been terminated)|server not initialized|mcp-session-id header is required)\.?$`)
 })
 
-// IsSessionLost reports whether the server plainly refused a request because it has restarted since the handshake.
-func IsSessionLost(err error) bool {
-	if refused, ok := errors.AsType[*rpc.Error](err); ok && (refused.Code == -32000 || refused.Code == -32001) &&
-		lostSession().MatchString(refused.Message) {
-		return true
+// SaysSessionIsLost reports whether a JSON-RPC error is a transport's refusal of an unknown session.
+func SaysSessionIsLost(refusal *rpc.Error) bool {
+	return (refusal.Code == -32000 || refusal.Code == -32001) && lostSession().MatchString(refusal.Message)
+}
+
+var aboutSession = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bsession( ?id)?\b`) })
+
+// refusesSession reports whether an HTTP refusal of a request that named a session is about that session.
+func (e *StatusError) refusesSession() bool {
+	if e.RPC != nil && (e.RPC.Code == mcp.METHOD_NOT_FOUND || e.RPC.Code == mcp.INVALID_PARAMS) {
+		return false
 	}
-	return errors.Is(err, rpc.ErrSessionExpired)
+	return e.Status == http.StatusNotFound || e.Status == http.StatusBadRequest && aboutSession().MatchString(e.Body)
 }

@@ -46,11 +46,11 @@ func readEvents(stream io.Reader, at *position, handle func(kind string, data []
 		case "data":
 			if len(data)+len(value) > rawjson.MaxMessage {
 				return rawjson.ErrTooLarge
-			} else if data == nil {
-				data = value
-			} else {
-				data = append(append(data, '\n'), value...)
 			}
+			if data != nil {
+				value = append(append(data, '\n'), value...)
+			}
+			data = value
 		}
 	}
 }

@@ -91,10 +91,7 @@ func finish(body io.ReadCloser, hangUp func()) {
 
 func (s *Streamable) refused(response *http.Response) error {
 	err := refusal(response)
-	refused, _ := errors.AsType[*StatusError](err)
-	aboutSession := strings.Contains(strings.ToLower(refused.Body), "session")
-	if refused.Status == http.StatusBadRequest && aboutSession && s.HasSession() ||
-		refused.Status == http.StatusNotFound && s.HasSession() && !rpc.HasCode(err, mcp.METHOD_NOT_FOUND) {
+	if refused, _ := errors.AsType[*StatusError](err); s.HasSession() && refused.refusesSession() {
 		return rpc.NotRun(rpc.ErrSessionExpired)
 	}
 	return err
@@ -183,10 +180,11 @@ func (s *Streamable) get(ctx context.Context, version string, at *position, unti
 
 // listen holds the optional stream for what a server sends unasked. Its failure never ends the session.
 func (s *Streamable) listen(version string) {
-	at := position{retry: time.Second}
+	at, offered := position{retry: time.Second}, false
 	for backoff := time.Duration(0); rpc.Pause(s.peer.Life(), backoff); {
 		began := time.Now()
-		if opened, err := s.get(s.peer.Life(), version, &at, nil); !opened && !IsTransient(err) {
+		opened, err := s.get(s.peer.Life(), version, &at, nil)
+		if offered = offered || opened; !offered && !IsTransient(err) {
 			return
 		}
 		if backoff = min(max(2*backoff, at.retry, 100*time.Millisecond), time.Minute); time.Since(began) > time.Minute {

@@ -153,10 +153,14 @@ func (p *Peer) cancel(id, method string) {
 }
 
 // keepContent outlines a message down to the fields of its content blocks, and no further.
+// The counts bound its memory. What lies past them is still in its parent's Raw.
 func keepContent(parent *rawjson.Value, depth int) bool {
 	switch parent.Key {
 	case "", "result", "content", "contents", "resource", "messages":
-		return depth <= 6
+		if parent.IsArray() {
+			return parent.Key == "" && depth == 0 && parent.Len < 100 || parent.Key != "" && depth <= 3 && parent.Len < 100_000
+		}
+		return depth <= 6 && parent.Len < 16 || depth <= 1 && parent.Len < 1000
 	}
 	return false
 }
@@ -164,7 +168,10 @@ func keepContent(parent *rawjson.Value, depth int) bool {
 // Receive takes one message, or a batch, from the link. It owns data from then on.
 func (p *Peer) Receive(data []byte) {
 	message, err := rawjson.Parse(data, keepContent)
-	switch {
+	switch start := bytes.IndexByte(data, '{'); {
+	case err != nil && start > 0 && bytes.HasSuffix(data, []byte("}")) && gjson.GetBytes(data[start:], "jsonrpc").Exists():
+		p.unreadable(data[:start], err) // a byte order mark, or a banner with no newline
+		p.Receive(data[start:])
 	case err != nil:
 		p.unreadable(data, err)
 	case message.IsArray():

@@ -90,4 +90,4 @@ func (p *Peer) Start(context.Context) error { return nil }
 func (p *Peer) SetNotificationHandler(func(mcp.JSONRPCNotification)) {}
 
 // GetSessionId returns nothing: a session is the link's affair.
-func (p *Peer) GetSessionId() string { return "" } //nolint:revive // the name is mcp-go's
+func (p *Peer) GetSessionId() string { return "" } //nolint:revive,staticcheck // the name is mcp-go's

@@ -46,6 +46,28 @@ func (s *Secrets) Mask(text string) string {
 	for _, value := range s.values {
 		text = strings.ReplaceAll(text, value, Masked)
 	}
+	// A text may have been clipped in the middle of a secret.
+	pieces := strings.Split(text, "…")
+	for i := range pieces {
+		for _, value := range s.values {
+			pieces[i] = maskStart(pieces[i], value)
+		}
+	}
+	return strings.Join(pieces, "…")
+}
+
+// maskStart hides the start of a secret at the end of a text.
+func maskStart(text, secret string) string {
+	const telling = 10
+	for from := max(0, len(text)-len(secret)); len(secret) > telling; from++ {
+		at := strings.Index(text[from:], secret[:telling])
+		if at < 0 {
+			break
+		}
+		if from += at; strings.HasPrefix(secret, text[from:]) {
+			return text[:from] + Masked
+		}
+	}
 	return text
 }
 
