@@ -7,6 +7,13 @@ import (
 	"pi-mcp/bridge/protocol"
 )
 
+// recycle lets the next large result reuse the memory of this one. Fresh pages cost more than a collection of so small a heap.
+func recycle(result protocol.Result) {
+	if cut := result.Details.Cut; cut != nil && cut.Bytes > 2<<20 {
+		go runtime.GC()
+	}
+}
+
 // releaseMemory hands back to the system what a large result, or the start, took.
 func releaseMemory() {
 	runtime.GC() // pools are emptied by the second collection
