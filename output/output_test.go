@@ -246,3 +246,16 @@ func TestRedaction(t *testing.T) {
 		}
 	}
 }
+
+func TestFoldLowersEveryLetterAndKeepsOffsets(t *testing.T) {
+	var ascii []byte
+	for c := range byte(128) {
+		ascii = append(ascii, c)
+	}
+	for shift := range 9 {
+		text := strings.Repeat("É", shift) + string(ascii[shift:]) + "ПРИВЕТ Z"
+		if got := string(fold([]byte(text))); got != strings.ToLower(text) {
+			t.Errorf("fold(%q) = %q", text, got)
+		}
+	}
+}

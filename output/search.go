@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -52,22 +53,24 @@ func (k *Keeper) searchProject(ctx context.Context, query string) ([]byte, error
 
 // fold returns text in lower case, with every offset unchanged.
 func fold(text []byte) []byte {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	lower := make([]byte, len(text))
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c-'A' < 26:
-			lower[i] = c | 0x20
-		case c < utf8.RuneSelf:
-			lower[i] = c
-		default:
-			r, size := utf8.DecodeRune(text[i:])
-			if small := unicode.ToLower(r); small != r && utf8.RuneLen(small) == size {
-				utf8.EncodeRune(lower[i:], small)
-			} else {
-				copy(lower[i:], text[i:i+size])
+	for i := 0; i < len(text); {
+		if i+8 <= len(text) {
+			if word := binary.LittleEndian.Uint64(text[i:]); word&highs == 0 { // eight ASCII characters at once
+				capitals := (word + ones*(0x80-'A')) &^ (word + ones*(0x7f-'Z')) & highs
+				binary.LittleEndian.PutUint64(lower[i:], word|capitals>>2)
+				i += 8
+				continue
 			}
-			i += size - 1
 		}
+		r, size := utf8.DecodeRune(text[i:])
+		if small := unicode.ToLower(r); small != r && utf8.RuneLen(small) == size {
+			utf8.EncodeRune(lower[i:], small)
+		} else {
+			copy(lower[i:], text[i:i+size])
+		}
+		i += size
 	}
 	return lower
 }
@@ -75,7 +78,27 @@ func fold(text []byte) []byte {
 type term struct {
 	text   []byte
 	count  int
+	starts []int // of its first matches
 	weight float64
+}
+
+const mostAnchors = 4000
+
+// locate finds a word in one pass.
+func locate(text, word []byte) term {
+	t, from := term{text: word}, 0
+	for len(word) > 0 && t.count < mostAnchors {
+		at := bytes.Index(text[from:], word)
+		if at < 0 {
+			break
+		}
+		t.starts, t.count, from = append(t.starts, from+at), t.count+1, from+at+len(word)
+		if t.count == mostAnchors {
+			t.count += bytes.Count(text[from:], word)
+		}
+	}
+	t.weight = math.Log(2 + float64(len(text))/float64(100*t.count))
+	return t
 }
 
 // passage is a matching line or, in a long line, the surroundings of a match.
@@ -87,19 +110,21 @@ type passage struct {
 // search returns the best passages, or "". Rare words weigh more, and whole words and the whole phrase more again.
 // It matches plain substrings, so it finds part of an identifier, and scripts that have no spaces.
 func search(text []byte, query string, limit int) string {
-	const mostAnchors, mostTerms = 4000, 16
+	const mostTerms = 16
 	lower, phrase := fold(text), fold([]byte(query))
 	words := bytes.Fields(phrase)
 	var terms []term
 	for _, word := range append([][]byte{phrase}, words[:min(len(words), mostTerms)]...) {
-		if !bytes.Contains(lower, word) { // quotes or a star around it
-			word = bytes.Trim(word, `"'*(),`)
-		}
-		if len(word) == 0 || slices.ContainsFunc(terms, func(t term) bool { return bytes.Equal(t.text, word) }) {
+		isKnown := func(t term) bool { return bytes.Equal(t.text, word) }
+		if slices.ContainsFunc(terms, isKnown) {
 			continue
 		}
-		if count := bytes.Count(lower, word); count > 0 {
-			terms = append(terms, term{word, count, math.Log(2 + float64(len(text))/float64(100*count))})
+		t := locate(lower, word)
+		if bare := bytes.Trim(word, `"'*(),`); t.count == 0 && len(bare) < len(word) { // quotes or a star around it
+			t, word = locate(lower, bare), bare
+		}
+		if t.count > 0 && !slices.ContainsFunc(terms, isKnown) {
+			terms = append(terms, t)
 		}
 	}
 	slices.SortStableFunc(terms, func(a, b term) int { return a.count - b.count })
@@ -107,13 +132,9 @@ func search(text []byte, query string, limit int) string {
 	var counts []string
 	for _, t := range terms {
 		counts = append(counts, fmt.Sprintf("%q %d×", t.text, t.count))
-		for from := 0; len(passages) < mostAnchors; {
-			at := bytes.Index(lower[from:], t.text)
-			if at < 0 {
-				break
-			}
-			p := around(text, from+at, from+at+len(t.text))
-			p.score, from = score(lower[p.start:p.end], terms), from+at+len(t.text)
+		for _, start := range t.starts[:min(len(t.starts), mostAnchors-len(passages))] {
+			p := around(text, start, start+len(t.text))
+			p.score = score(lower[p.start:p.end], terms)
 			passages = append(passages, p)
 		}
 	}

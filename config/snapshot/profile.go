@@ -53,19 +53,21 @@ func SaveProfile(env environ.Env, name string, servers []*config.Server) (saved 
 	if name == "" || config.Identifier(name) != strings.ReplaceAll(name, "-", "_") {
 		return nil, errors.New("a profile's name may have only letters, digits, _ and -")
 	}
-	doc, _ := config.ParseDocument(name, nil) // nothing parses as an empty object
+	var entries []string
 	for _, server := range servers {
 		if server.Source.Scope == config.Extension || server.Source.Scope == config.Project && server.Invalid != nil {
 			continue
 		}
-		saved = append(saved, server.Name)
+		doc, _ := config.ParseDocument(name, nil) // one for each server, as an edit parses the whole document again
 		if err := doc.SetServer(server); err != nil {
 			return nil, err
 		}
+		entry := doc.At("mcpServers").Raw
+		saved, entries = append(saved, server.Name), append(entries, entry[1:len(entry)-1])
 	}
 	if len(saved) == 0 {
 		return nil, errors.New("there is no trusted server to save")
 	}
-	profile := Profile{formatVersion, time.Now().UTC().Format(timeLayout), json.RawMessage(doc.At("mcpServers").Raw)}
+	profile := Profile{formatVersion, time.Now().UTC().Format(timeLayout), json.RawMessage("{" + strings.Join(entries, ",") + "}")}
 	return saved, safefile.WriteJSON(env.AgentPath("mcp-profiles", name+".json"), profile)
 }
