@@ -51,7 +51,7 @@ function content(kind: Kind, bytes: number): object[] {
 			{ type: "image", mimeType: "image/png", data: png(bytes).toString("base64") },
 		];
 	}
-	const parts = [kind === "json" ? `["${MARK}",` : `${MARK}\n`];
+	const parts = [`${MARK}\n`, kind === "json" ? `["${MARK}",` : ""];
 	for (let size = 0; size < bytes; size += Buffer.byteLength(parts.at(-1) as string)) parts.push(pieces[kind]());
 	return [{ type: "text", text: parts.join("") + (kind === "json" ? '"needle"]' : "the needle") }];
 }
