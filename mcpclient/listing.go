@@ -73,8 +73,11 @@ func (s *Server) refresh(ctx context.Context, c *conn, force bool) error {
 
 // awaitListing waits a short while for announced tools. A slower listing goes on behind it.
 func (s *Server) awaitListing(ctx context.Context, c *conn) {
-	listed := make(chan error, 1)
-	go func() { listed <- s.refresh(c.peer.Life(), c, false) }()
+	listed := make(chan struct{})
+	go func() {
+		defer close(listed)
+		_ = s.refresh(c.peer.Life(), c, false) // the call has succeeded, and the old list stays
+	}()
 	select {
 	case <-listed:
 	case <-ctx.Done():

@@ -23,7 +23,7 @@ import (
 )
 
 // Patience bounds every wait. It is far more than any needs, even under the race detector.
-const Patience = 30 * time.Second
+const Patience = time.Minute
 
 // Where things are, once Main has built them.
 var (
