@@ -1,10 +1,9 @@
 // A custom harness with pi-mcp inside. It runs the prompt that it is given, and prints each tool result.
-import { createAgentSession, DefaultResourceLoader, getAgentDir, SessionManager } from "@earendil-works/pi-coding-agent";
+import { createAgentSessionFromServices, createAgentSessionServices, SessionManager } from "@earendil-works/pi-coding-agent";
 import mcp from "pi-mcp-sidecar";
 
-const resourceLoader = new DefaultResourceLoader({ cwd: process.cwd(), agentDir: getAgentDir(), extensionFactories: [mcp] });
-await resourceLoader.reload();
-const { session } = await createAgentSession({ resourceLoader, sessionManager: SessionManager.inMemory() });
+const services = await createAgentSessionServices({ cwd: process.cwd(), resourceLoaderOptions: { extensionFactories: [mcp] } });
+const { session } = await createAgentSessionFromServices({ services, sessionManager: SessionManager.inMemory() });
 await session.bindExtensions({}); // starts the session, and with it the sidecar
 session.subscribe((event) => {
 	if (event.type === "tool_execution_end" && !event.parentToolCallId) console.log(event.result.content[0]?.text);

@@ -25,9 +25,14 @@ var signInLink = regexp.MustCompile(`http\S+/authorize\S+`)
 
 func protected(w *World, more ...J) (*mock.Protected, string) {
 	server := mock.NewProtected()
-	address := w.Serve(server) + "/mcp"
+	return server, configure(w, server, more...)
+}
+
+// configure serves a server whose fields are set, as "s".
+func configure(w *World, server *mock.Protected, more ...J) (address string) {
+	address = w.Serve(server) + "/mcp"
 	w.Servers(J{"s": With(J{"url": address}, more...)})
-	return server, address
+	return address
 }
 
 // visit opens an address as a browser would. Unless it may come back, it returns where it is sent instead.
@@ -86,8 +91,9 @@ func tokenFile(w *World) string {
 
 func TestSignInFromPiInARealBrowser(t *testing.T) {
 	w := world(t)
-	server, _ := protected(w)
+	server := mock.NewProtected()
 	server.ApprovalPage = true
+	configure(w, server)
 	sandbox := ""
 	if os.Geteuid() == 0 {
 		sandbox = "--no-sandbox" // Chromium will not start as root with one
@@ -274,8 +280,9 @@ func TestDiscoveryChecks(t *testing.T) {
 		"no registration":    {`"registration_endpoint"`, `"x"`, `"clientId"`},
 		"no PKCE":            {`S256`, `plain`, "PKCE"},
 	}, func(w *World, c change) {
-		server, _ := protected(w)
+		server := mock.NewProtected()
 		server.Metadata = func(_, document string) string { return strings.Replace(document, c.from, c.to, 1) }
+		configure(w, server)
 		w.Has(w.Shell(1, "login", "s").Err, c.want)
 		w.Equal(w.Read(w.Dir+"/opened"), "")
 	})
@@ -283,13 +290,14 @@ func TestDiscoveryChecks(t *testing.T) {
 
 func TestAConfiguredClient(t *testing.T) {
 	w := world(t)
-	server, address := protected(w)
+	server := mock.NewProtected()
 	server.Metadata = func(path, document string) string {
 		if path != "/custom-metadata" {
 			return "{}"
 		}
 		return document
 	}
+	address := w.Serve(server) + "/mcp"
 	w.Servers(J{"s": J{"url": address, "oauth": J{
 		"clientId": "mine", "clientSecret": "!echo SECRET-mine", "scope": "write", "callbackUrl": "http://localhost/back",
 		"authServerMetadataUrl": strings.Replace(address, "/mcp", "/custom-metadata", 1),

@@ -4,6 +4,9 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"strconv"
@@ -24,12 +27,12 @@ type footprint struct{ heapKiB, goroutines, descriptors int }
 func TestSoak(t *testing.T) {
 	const servers, inFlight, rounds = 50, 200, 5
 	w := New(t)
-	entries := J{}
+	entries, spare := J{}, &spareConnections{}
 	for i := range servers {
 		name, options := fmt.Sprint("s", i), mock.Options{Era: []string{"legacy", "modern"}[i%2], Journal: fmt.Sprintf("%s/s%d.journal", w.Dir, i)}
 		if entries[name] = w.Mock(name, options); i%5 == 0 {
 			options.Stream = "\n"
-			entries[name] = J{"url": w.Serve(mock.NewHTTP(options)) + "/mcp"}
+			entries[name] = J{"url": spare.serve(w, mock.NewHTTP(options)) + "/mcp"}
 		}
 	}
 	w.Servers(entries)
@@ -79,7 +82,7 @@ func TestSoak(t *testing.T) {
 			})
 		}
 		workers.Wait()
-		footprints = append(footprints, measure(b))
+		footprints = append(footprints, measure(b, spare))
 	}
 	t.Logf("%d succeeded, %d cancelled, %d failed with their server; {heap KiB, goroutines, descriptors} after each round: %v",
 		succeeded.Load(), cancelled.Load(), failed.Load(), footprints)
@@ -105,12 +108,34 @@ func TestSoak(t *testing.T) {
 	w.Equal(len(ran) >= int(succeeded.Load()), true)
 }
 
+// spareConnections are those that the client keeps for reuse. Their number follows the busiest moment so far, so they
+// are closed before a reading. One that was leaked stays open at the client's end, and is still counted.
+type spareConnections struct{ states sync.Map }
+
+func (s *spareConnections) serve(w *World, handler http.Handler) string {
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.ConnState = func(conn net.Conn, state http.ConnState) { s.states.Store(conn, state) }
+	server.Start()
+	w.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	return server.URL
+}
+
+func (s *spareConnections) hangUp() {
+	for conn, state := range s.states.Range {
+		if state != http.StateActive {
+			_ = conn.(net.Conn).Close()
+			s.states.Delete(conn)
+		}
+	}
+}
+
 // measure takes a reading with every server connected and at rest, so that readings compare.
-func measure(b *Bridge) (f footprint) {
+func measure(b *Bridge, spare *spareConnections) (f footprint) {
 	b.Eventually("every server answers", func() bool {
 		return b.Request("servers/list", J{"connect": true}).Get(`servers.#(state!="connected")#|#`).Int() == 0
 	})
 	for previous := (footprint{goroutines: -1}); f.goroutines != previous.goroutines; {
+		spare.hangUp()
 		stats := b.Request("debug/stats", nil)
 		descriptors, _ := os.ReadDir("/proc/" + strconv.Itoa(b.Cmd.Process.Pid) + "/fd")
 		previous, f = f, footprint{int(stats.Get("heapBytes").Int() >> 10), int(stats.Get("goroutines").Int()), len(descriptors)}
