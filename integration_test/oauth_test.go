@@ -243,6 +243,24 @@ func TestTokensAreBoundToNameAddressAndProject(t *testing.T) {
 	w.Has(w.Shell(1, "list").Out, "needs sign-in")
 }
 
+func storeAsLoadAndCall(w *World, dir, address, access, refresh string) {
+	w.Write(fmt.Sprintf("%s/sha256-%x/tokens.json", dir, sha256.Sum256([]byte("s"))), J{
+		"serverUrl": address, "clientInfo": J{"clientId": "theirs"}, "tokens": J{"accessToken": access, "refreshToken": refresh, "expiresAt": 4102444800.5},
+	})
+}
+
+func TestTheCallbackPortVariable(t *testing.T) {
+	w := world(t)
+	server, _ := protected(w)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	w.Must(err)
+	w.Must(free.Close())
+	port := fmt.Sprint(free.Addr().(*net.TCPAddr).Port)
+	w.Env["MCP_OAUTH_CALLBACK_PORT"] = port
+	login(w)
+	w.Equal(server.Requests("authorize")[0].Get("redirect_uri"), "http://localhost:"+port+"/callback")
+}
+
 func TestOtherClientsSignInsArePickedUp(t *testing.T) {
 	each(t, map[string]func(w *World, address, access, refresh string){
 		"Pi's built-in": func(w *World, address, access, refresh string) {
@@ -251,9 +269,11 @@ func TestOtherClientsSignInsArePickedUp(t *testing.T) {
 			}})
 		},
 		"load-and-call": func(w *World, address, access, refresh string) {
-			w.Write(fmt.Sprintf("~/.pi/agent/mcp-oauth/sha256-%x/tokens.json", sha256.Sum256([]byte("s"))), J{
-				"serverUrl": address, "clientInfo": J{"clientId": "theirs"}, "tokens": J{"accessToken": access, "refreshToken": refresh, "expiresAt": 4102444800.5},
-			})
+			storeAsLoadAndCall(w, "~/.pi/agent/mcp-oauth", address, access, refresh)
+		},
+		"load-and-call, elsewhere": func(w *World, address, access, refresh string) {
+			w.Env["MCP_OAUTH_DIR"] = w.Dir + "/elsewhere"
+			storeAsLoadAndCall(w, w.Dir+"/elsewhere", address, access, refresh)
 		},
 	}, func(w *World, store func(w *World, address, access, refresh string)) {
 		server, address := protected(w)

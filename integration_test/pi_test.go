@@ -103,6 +103,15 @@ func TestDeclaredTools(t *testing.T) {
 	})
 }
 
+func TestAHeadlessRuntimeModeConnectsButDeclaresNothing(t *testing.T) {
+	w := world(t)
+	w.Env["MY_PI_MCP_EAGER_CONNECT"], w.Env["MY_PI_RUNTIME_MODE"] = "1", "print"
+	w.Servers(J{"notes": w.Mock("notes", mock.Options{})})
+	r := w.Pi(nil, Load("notes"), Use("notes.add", J{"a": 1, "b": 2})).Requests
+	w.Equal(r[2].Text(), "3")
+	w.Equal(strings.Contains(strings.Join(r[2].Tools(), " "), "mcp__"), false)
+}
+
 func TestConnectDeclaresToolsWithinTheSameRun(t *testing.T) {
 	w := world(t)
 	w.Servers(J{"notes": w.Mock("notes", mock.Options{}), "broken": J{"command": "no-such-program"}})

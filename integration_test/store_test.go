@@ -109,6 +109,14 @@ func TestABuildWithoutSQLite(t *testing.T) {
 	w.Has(b.Fail("mcp_output", J{"search": "lost"}), "needs the store", "Give an id")
 }
 
+func TestPiContextsDatabaseMayBeElsewhere(t *testing.T) {
+	w := world(t)
+	w.Env["MY_PI_CONTEXT_DB"] = w.Dir + "/other/context.db"
+	w.Servers(J{"s": w.Mock("s", mock.Options{})})
+	r := w.Pi([]string{"-e", Testdata("extensions/context.ts")}, Load("s"), Use("s.repeat", J{"text": "line\n", "times": 3000})).Requests
+	w.Has(r[2].Text(), "Source: "+query(w, w.Env["MY_PI_CONTEXT_DB"], "SELECT id FROM context_sources"))
+}
+
 func TestWithPiContextLoaded(t *testing.T) {
 	w := world(t)
 	const db = "~/.pi/agent/context.db"
