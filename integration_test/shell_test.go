@@ -15,7 +15,7 @@ import (
 
 func TestShellConventions(t *testing.T) {
 	w := world(t)
-	w.Equal(w.Shell(0, "--version").Out, "pi-mcp "+gjson.Get(w.Read(Root+"/package.json"), "version").Str+"\n")
+	w.Equal(w.Shell(0, "--version").Out, "pi-mcp version "+gjson.Get(w.Read(Root+"/package.json"), "version").Str+"\n")
 	w.Has(w.Shell(0, "--help").Out, "Examples:", "doctor")
 	w.Has(w.Shell(0, "call", "--help").Out, "pi-mcp call files.read_text_file")
 	w.Has(w.Shell(2, "lst").Err, "Did you mean", "list")

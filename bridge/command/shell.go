@@ -42,8 +42,7 @@ func Shell(ctx context.Context, env environ.Env, terminal *Terminal, args []stri
 		return opened
 	})}
 	root := r.root("pi-mcp")
-	root.Version = env.Version
-	root.SetVersionTemplate("pi-mcp {{.Version}}\n")
+	root.Version = env.Version // with no template of ours: text/template would keep the linker from dropping 3 MB of unused methods
 	root.Long = "MCP servers for the Pi coding agent. With no arguments, pi-mcp serves JSON-RPC on its standard streams."
 	root.Example = `  pi-mcp add files -- npx -y @modelcontextprotocol/server-filesystem .
   pi-mcp list
