@@ -30,6 +30,12 @@ func timeoutError(limit time.Duration) error {
 	return fmt.Errorf(`%w within %s. To wait longer, raise "timeout"`, ErrTimeout, limit)
 }
 
+// withTimeout bounds a request that has no progress to wait for.
+func (s *Server) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := s.Entry().Timeout
+	return context.WithTimeoutCause(ctx, limit, timeoutError(limit))
+}
+
 // Call is a request to run a tool.
 type Call struct {
 	Tool     string

@@ -15,7 +15,7 @@ import (
 // Resources returns one page of resources or templates or, with all set, every page.
 func (s *Server) Resources(ctx context.Context, list List, cursor *string, all bool) (page Page, err error) {
 	err = s.use(ctx, true, func(c *conn) (err error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, s.Entry().Timeout, timeoutError(s.Entry().Timeout))
+		ctx, cancel := s.withTimeout(ctx)
 		defer cancel()
 		switch {
 		case !c.capabilities.Get("resources").Exists():

@@ -57,7 +57,7 @@ func (s *Server) refresh(ctx context.Context, c *conn, force bool) error {
 	if !c.stale.Load() && (!force || time.Since(c.listedAt) < 100*time.Millisecond) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Entry().Timeout, timeoutError(s.Entry().Timeout))
+	ctx, cancel := s.withTimeout(ctx)
 	defer cancel()
 	listed, err := c.listTools(ctx)
 	if err != nil {
@@ -133,7 +133,7 @@ func (s *Server) follow(c *conn) {
 func (s *Server) refreshPrompts(ctx context.Context, c *conn) error {
 	var prompts []catalog.Prompt
 	if c.capabilities.Get("prompts").Exists() {
-		ctx, cancel := context.WithTimeoutCause(ctx, s.Entry().Timeout, timeoutError(s.Entry().Timeout))
+		ctx, cancel := s.withTimeout(ctx)
 		defer cancel()
 		all, err := c.allPages(ctx, promptList)
 		if err != nil {

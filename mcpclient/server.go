@@ -85,13 +85,12 @@ func newServer(pool *Pool, entry *config.Server, replaces *Server) *Server {
 // Entry returns the server's configuration.
 func (s *Server) Entry() *config.Server { return s.entry.Load() }
 
-// change is the one place where state changes. It derives the phase, and tells the session of what it can see.
+// change is the one place where state changes. It tells the session of what it can see.
 func (s *Server) change(apply func()) {
 	s.mu.Lock()
 	phase, tools, prompts := s.phaseLocked(), s.Tools, len(s.Overview.Prompts)
 	apply()
-	s.Phase = s.phaseLocked()
-	visible := !s.retired && (phase != s.Phase || tools != s.Tools || prompts != len(s.Overview.Prompts))
+	visible := !s.retired && (phase != s.phaseLocked() || tools != s.Tools || prompts != len(s.Overview.Prompts))
 	s.mu.Unlock()
 	if visible {
 		s.pool.hooks.Changed(s)

@@ -25,6 +25,10 @@ func isBroken(server protocol.Server) bool {
 	return stateColors[server.State] == "error" || server.State == string(mcpclient.NeedsSignIn)
 }
 
+func hasFailures(list protocol.Servers) bool {
+	return len(list.Problems) > 0 || slices.ContainsFunc(list.Servers, isBroken)
+}
+
 func serverCells(server protocol.Server) []protocol.Span {
 	tools := ""
 	if server.Tools != nil {
@@ -68,7 +72,7 @@ func (r *run) listServers() error {
 	} else {
 		r.printServers(list)
 	}
-	if r.terminal != nil && (len(list.Problems) > 0 || slices.ContainsFunc(list.Servers, isBroken)) {
+	if r.terminal != nil && hasFailures(list) {
 		return errReported
 	}
 	return nil
@@ -128,7 +132,7 @@ func (r *run) doctor() *cobra.Command {
 		} else {
 			r.diagnose(list)
 		}
-		if len(list.Problems) > 0 || slices.ContainsFunc(list.Servers, isBroken) {
+		if hasFailures(list) {
 			return errReported
 		}
 		return nil

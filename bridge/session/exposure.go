@@ -8,9 +8,11 @@ import (
 	"pi-mcp/mcpclient/catalog"
 )
 
+func (s *Session) isActiveLocked(tool string) bool { return slices.Contains(s.facts.ActiveTools, tool) }
+
 // lacksCallLocked reports whether Pi has been told to do without mcp_call, as by --tools.
 func (s *Session) lacksCallLocked() bool {
-	return s.prepared && s.start.Attached && s.held.hasModelTools && !slices.Contains(s.facts.ActiveTools, callTool)
+	return s.prepared && s.start.Attached && s.held.hasModelTools && !s.isActiveLocked(callTool)
 }
 
 // toolsFlag returns the entries of Pi's --tools that name MCP tools.
@@ -48,7 +50,7 @@ func (s *Session) exposureLocked(m *member, tool string) config.Exposure {
 	exposure := m.Entry().ExposureOf(tool)
 	mode := s.Env.Get("MY_PI_RUNTIME_MODE") // my-pi's headless modes choose their own active tools
 	named := slices.ContainsFunc(s.wantedByFlag, func(pattern string) bool {
-		return config.MatchesPattern(catalog.Namespace(m.name())+"__"+config.Identifier(tool), pattern)
+		return config.MatchesPattern(catalog.FullName(m.name(), tool), pattern)
 	})
 	if exposure == config.OnDemand && (named || m.connected && (mode == "" || mode == "interactive")) {
 		return config.Direct

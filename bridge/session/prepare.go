@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,8 +27,7 @@ func (s *Session) Prepare(ctx context.Context) protocol.Prepared {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reachable := func(tool string) bool { return slices.Contains(s.facts.ActiveTools, tool) }
-	if _, needed := s.discoveryToolsLocked(); needed && s.lacksCallLocked() && !reachable("codemode") && !reachable("tool_search") {
+	if _, needed := s.discoveryToolsLocked(); needed && s.lacksCallLocked() && !s.isActiveLocked("codemode") && !s.isActiveLocked("tool_search") {
 		s.noticeOnceLocked("warning", "MCP: tools that are not declared cannot be called, as none of mcp_call, codemode and tool_search is active.")
 	}
 	return protocol.Prepared{Section: s.sectionLocked(), Message: s.newsLocked()}
@@ -84,16 +82,15 @@ func (s *Session) LearnFacts(ctx context.Context) {
 
 // sectionLocked depends only on the config and on what is declared. Live state would change the prompt, and so spoil the provider's cache.
 func (s *Session) sectionLocked() string {
-	active := func(tool string) bool { return slices.Contains(s.facts.ActiveTools, tool) }
 	var lines []string
 	for _, m := range s.members {
 		line, entry := "- "+m.name(), m.Entry()
 		switch {
 		case !m.offered():
 			continue
-		case active("codemode") && (entry.MayExpose(config.Codemode) || s.lacksCallLocked()):
+		case s.isActiveLocked("codemode") && (entry.MayExpose(config.Codemode) || s.lacksCallLocked()):
 			line += fmt.Sprintf(" (in codemode: %s)", catalog.Namespace(m.name()))
-		case active("tool_search") && (entry.MayExpose(config.Deferred) || s.lacksCallLocked()):
+		case s.isActiveLocked("tool_search") && (entry.MayExpose(config.Deferred) || s.lacksCallLocked()):
 			line += " (load with tool_search)"
 		case s.lacksCallLocked():
 			continue

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"pi-mcp/bridge/protocol"
-	"pi-mcp/config"
 	"pi-mcp/config/suggest"
 	"pi-mcp/mcpclient/catalog"
 	"pi-mcp/output/plain"
@@ -21,7 +20,7 @@ func (s *Session) newCommandsLocked() (commands []protocol.SlashCommand) {
 			continue
 		}
 		for _, prompt := range m.Known().Overview.Prompts {
-			name := catalog.Namespace(m.name()) + "__" + config.Identifier(prompt.Name)
+			name := catalog.FullName(m.name(), prompt.Name)
 			if _, registered := s.held.commands[name]; !registered {
 				s.held.commands[name] = protocol.Target{Server: m.name(), Tool: prompt.Name}
 				description := strings.TrimSpace(PromptUsage(prompt) + " " + cmp.Or(prompt.Description, "A prompt of "+m.name()))

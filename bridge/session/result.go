@@ -41,12 +41,9 @@ func (s *Session) present(blocks []output.Block, m *member, call protocol.Call) 
 	if m != nil {
 		own = limits(m.Entry())
 	}
-	if call.Server != "" {
-		origin.Tool = catalog.Namespace(call.Server) + "__" + config.Identifier(call.Tool)
-	}
 	result := protocol.Result{Details: protocol.Details{Server: call.Server}}
 	if call.Server != "" {
-		result.Details.Tool = call.Tool
+		origin.Tool, result.Details.Tool = catalog.FullName(call.Server, call.Tool), call.Tool
 	}
 	if s.Uncut {
 		own = output.Limits{Bytes: 1 << 30, Lines: 1 << 30}

@@ -184,7 +184,7 @@ func (c *Catalog) Names(server string, takenElsewhere func(name, tool string) bo
 	const longest = 64
 	names, count := make(map[*Tool]string, len(c.Tools)), map[string]int{}
 	for _, tool := range c.Tools {
-		names[tool] = Namespace(server) + "__" + config.Identifier(tool.Name)
+		names[tool] = FullName(server, tool.Name)
 		count[names[tool]]++
 	}
 	for tool, name := range names {
@@ -194,6 +194,9 @@ func (c *Catalog) Names(server string, takenElsewhere func(name, tool string) bo
 	}
 	return names
 }
+
+// FullName returns mcp__<server>__<name>, before any shortening.
+func FullName(server, name string) string { return Namespace(server) + "__" + config.Identifier(name) }
 
 // Namespace returns the prefix of a server's tool names.
 func Namespace(server string) string { return "mcp__" + config.Identifier(server) }
