@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"pi-mcp/mcpclient/rawjson"
 	"pi-mcp/output/plain"
 )
 
@@ -44,10 +45,11 @@ func (k *Keeper) Read(ctx context.Context, q Query) ([]byte, error) {
 }
 
 func readPath(text []byte, path string) ([]byte, error) {
-	value, found := findJSON(text)
-	if strings.HasPrefix(path, "..") { // gjson's form for JSON Lines
-		value.Raw = text
-	} else if !found {
+	value, found := rawjson.Value{Raw: text}, true
+	if !strings.HasPrefix(path, "..") { // gjson's form for JSON Lines takes the whole text
+		value, found = findJSON(text)
+	}
+	if !found {
 		return nil, errors.New(`this output is not one JSON value. Use search or lines or, for several in a row, a path that starts with "..", such as "..1.items"`)
 	}
 	answer := gjson.GetBytes(value.Raw, path)

@@ -42,7 +42,10 @@ func (k *Keeper) searchProject(ctx context.Context, query string) ([]byte, error
 	}
 	var answers []string
 	for _, source := range best {
-		if text, err := k.load(ctx, source.ID); err == nil && len(answers) < mostOutputs {
+		if len(answers) == mostOutputs {
+			break
+		}
+		if text, err := k.load(ctx, source.ID); err == nil {
 			if found := search(text, query, 5); found != "" {
 				answers = append(answers, fmt.Sprintf("%s, from %s: %s", source.ID, source.Tool, found))
 			}

@@ -242,9 +242,10 @@ func (r *run) backupsScreen() protocol.Screen {
 func (r *run) profilesScreen() protocol.Screen {
 	screen := protocol.Screen{Title: "Profiles", Rows: []protocol.Row{{Cells: cells("Save these servers as…", ""), Run: "profile save", Dialog: true}}}
 	for _, name := range r.profileNames(nil) {
+		summary := r.profileSummary(name)
 		for _, scope := range []string{"global", "project"} {
 			screen.Rows = append(screen.Rows, protocol.Row{
-				Cells: cells(fmt.Sprintf("Load %s (%s)", plain.Line(name), scope), r.profileSummary(name)),
+				Cells: cells(fmt.Sprintf("Load %s (%s)", plain.Line(name), scope), summary),
 				Run:   "profile load -- " + quote(name) + " " + scope, Dialog: true,
 			})
 		}

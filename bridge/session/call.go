@@ -21,10 +21,10 @@ import (
 
 // Call runs one of our own tools, or a server's.
 func (s *Session) Call(ctx context.Context, call protocol.Call, progress func(string)) protocol.Result {
-	args := gjson.ParseBytes(call.Args)
 	if call.Server != "" {
 		return s.callServer(ctx, call, progress)
 	}
+	args := gjson.ParseBytes(call.Args)
 	switch call.Tool {
 	case loadTool:
 		return s.load(ctx, args)

@@ -65,8 +65,11 @@ func (s *Session) explainRejection(ctx context.Context, call protocol.Call, reas
 	if strings.HasPrefix(heading, "Tool ") && strings.Contains(heading, " not found") {
 		return new(failure(call.Target, kindOther, call.Tool+" is switched off for this run, by --tools or --exclude-tools."))
 	}
+	if !strings.HasPrefix(heading, "Validation failed") {
+		return nil
+	}
 	checked, refusal := s.lookUp(ctx, call.Target, call.Args)
-	if refusal != nil || !strings.HasPrefix(heading, "Validation failed") {
+	if refusal != nil {
 		return nil
 	}
 	causes, _, _ = strings.Cut(causes, "\n\nReceived")
