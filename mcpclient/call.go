@@ -1,22 +1,15 @@
 package mcpclient
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"strconv"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"pi-mcp/config"
-	"pi-mcp/mcpclient/catalog"
 	"pi-mcp/mcpclient/oauth"
 	"pi-mcp/mcpclient/rawjson"
 	"pi-mcp/mcpclient/remote"
@@ -113,105 +106,8 @@ func (s *Server) Call(ctx context.Context, call Call) (result rawjson.Value, err
 }
 
 func (c *conn) callTool(ctx context.Context, call Call) (rawjson.Value, error) {
-	request := mcp.CallToolRequest{Params: mcp.CallToolParams{Name: call.Tool, Arguments: json.RawMessage(call.Args)}}
-	if c.mirrorsHeaders() {
-		request.Header = parameterHeaders(c.server.Status().Tools.Tool(call.Tool), call.Args)
-	}
 	c.served.Store(true)
-	return c.converse(ctx, call.Timeout, call.Progress, func(ctx context.Context, meta *mcp.Meta, trip mcp.MultiRoundTripParams) error {
-		request.Params.Meta, request.Params.MultiRoundTripParams = meta, trip
-		_, err := c.client.CallTool(ctx, request)
-		return err
-	})
-}
-
-func parameterHeaders(tool *catalog.Tool, args string) http.Header {
-	if tool == nil || !strings.Contains(tool.Schema, "x-mcp-header") {
-		return nil
-	}
-	header := http.Header{}
-	for name, value := range mcp.GenerateParamHeaders(&mcp.Tool{RawInputSchema: json.RawMessage(tool.Schema)}, []byte(`{"arguments":`+args+`}`)) {
-		header.Set(name, value)
-	}
-	return header
-}
-
-type sender func(context.Context, *mcp.Meta, mcp.MultiRoundTripParams) error
-
-// converse sends a request until its result is complete, answering what the server asks in between.
-func (c *conn) converse(ctx context.Context, timeout time.Duration, progress func(gjson.Result), send sender) (rawjson.Value, error) {
-	const mostRounds = 10
-	ctx, token, stop := c.watchdog(ctx, cmp.Or(timeout, c.server.Entry().Timeout), progress)
-	defer stop()
-	var trip mcp.MultiRoundTripParams
-	for round := range mostRounds {
-		x := &rpc.Exchange{}
-		err := x.Cause(ctx, send(x.In(ctx), &mcp.Meta{ProgressToken: token}, trip))
-		if refusal, ok := errors.AsType[*rpc.Error](err); ok && refusal.Code == mcp.URL_ELICITATION_REQUIRED {
-			for _, request := range refusal.Data.Get("elicitations").Array() {
-				_, _ = c.answer(ctx, "elicitation/create", request) // the model hears the refusal, and may call again
-			}
-		}
-		if err != nil && round > 0 {
-			return x.Result, laterRound{err}
-		} else if err != nil || x.Result.Get("resultType").String() != "input_required" {
-			return x.Result, err
-		}
-		if trip, err = c.provideInput(ctx, x.Result); err != nil {
-			return rawjson.Value{}, err
-		}
-		if len(trip.InputResponses) == 0 { // it only asks us to come back
-			rpc.Pause(ctx, time.Duration(round)*100*time.Millisecond)
-		}
-	}
-	return rawjson.Value{}, fmt.Errorf("the server still asked for input after %d rounds", mostRounds)
-}
-
-func (c *conn) provideInput(ctx context.Context, result rawjson.Value) (mcp.MultiRoundTripParams, error) {
-	trip := mcp.MultiRoundTripParams{RequestState: result.Get("requestState").String()}
-	answers := map[string]any{}
-	for key, request := range gjson.ParseBytes(result.Get("inputRequests").Raw).ForEach {
-		answer, err := c.answer(ctx, request.Get("method").Str, request.Get("params"))
-		if err != nil {
-			return trip, fmt.Errorf("the server asked for input that cannot be given: %w", err)
-		}
-		answers[key.Str] = answer
-	}
-	encoded, err := json.Marshal(answers)
-	if err == nil {
-		err = json.Unmarshal(encoded, &trip.InputResponses)
-	}
-	return trip, err
-}
-
-// watchdog ends ctx after a silence. Progress breaks a silence, and the time that the user takes to answer is none.
-func (c *conn) watchdog(ctx context.Context, limit time.Duration, progress func(gjson.Result)) (_ context.Context, token int64, stop func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	var lastProgress atomic.Int64
-	token = c.tokens.Add(1)
-	key := strconv.FormatInt(token, 10)
-	c.watchers.Store(key, func(params gjson.Result) {
-		if lastProgress.Store(time.Now().UnixNano()); progress != nil {
-			progress(params)
-		}
-	})
-	timer := time.AfterFunc(limit, func() {
-		for ctx.Err() == nil {
-			left := limit - time.Since(time.Unix(0, max(lastProgress.Load(), c.lastAsked.Load())))
-			if c.asking.Load() > 0 {
-				left = limit
-			}
-			if left <= 0 {
-				cancel(timeoutError(limit))
-			}
-			rpc.Pause(ctx, left)
-		}
-	})
-	return ctx, token, func() {
-		timer.Stop()
-		cancel(nil)
-		c.watchers.Delete(key)
-	}
+	return c.converse(ctx, usage{mcp.MethodToolsCall, call.Tool, call.Args, call.Timeout, call.Progress})
 }
 
 // OutcomeUnknown reports whether a failed call may have run all the same.

@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -31,27 +32,24 @@ func (s *Server) Resources(ctx context.Context, list List, cursor *string, all b
 
 // ReadResource returns the raw result of resources/read.
 func (s *Server) ReadResource(ctx context.Context, uri string) (rawjson.Value, error) {
-	return s.read(ctx, func(c *conn, ctx context.Context, meta *mcp.Meta, trip mcp.MultiRoundTripParams) error {
-		_, err := c.client.ReadResource(ctx, mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri, Meta: meta, MultiRoundTripParams: trip}})
-		return err
-	})
+	return s.read(ctx, usage{method: mcp.MethodResourcesRead, name: uri})
 }
 
 // GetPrompt returns the raw result of prompts/get.
 func (s *Server) GetPrompt(ctx context.Context, name string, args map[string]string) (rawjson.Value, error) {
-	return s.read(ctx, func(c *conn, ctx context.Context, meta *mcp.Meta, trip mcp.MultiRoundTripParams) error {
-		_, err := c.client.GetPrompt(ctx, mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args, Meta: meta, MultiRoundTripParams: trip}})
-		return err
-	})
+	prompt := usage{method: mcp.MethodPromptsGet, name: name}
+	if len(args) > 0 {
+		encoded, _ := json.Marshal(args) // strings always encode
+		prompt.args = string(encoded)
+	}
+	return s.read(ctx, prompt)
 }
 
 // read sends a request that changes nothing, and so may be sent twice.
-func (s *Server) read(ctx context.Context, send func(*conn, context.Context, *mcp.Meta, mcp.MultiRoundTripParams) error) (result rawjson.Value, err error) {
+func (s *Server) read(ctx context.Context, u usage) (result rawjson.Value, err error) {
 	err = s.use(ctx, true, func(c *conn) error {
 		return retryTransient(ctx, 1, func() (err error) {
-			result, err = c.converse(ctx, 0, nil, func(ctx context.Context, meta *mcp.Meta, trip mcp.MultiRoundTripParams) error {
-				return send(c, ctx, meta, trip)
-			})
+			result, err = c.converse(ctx, u)
 			return err
 		})
 	})

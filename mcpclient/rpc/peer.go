@@ -1,5 +1,5 @@
 // Package rpc is the JSON-RPC conversation with one server, over any link. It sits beneath mcp-go's Client,
-// which builds the requests, and keeps each result as the bytes that were sent.
+// which negotiates, and keeps each result as the bytes that were sent.
 package rpc
 
 import (
@@ -45,13 +45,15 @@ type Handlers struct {
 
 // Peer matches answers to requests.
 type Peer struct {
-	handlers Handlers
-	link     Link
-	linked   chan struct{}
-	version  atomic.Pointer[string]
-	life     context.Context
-	end      context.CancelCauseFunc
-	farewell sync.WaitGroup // cancellations on their way
+	handlers   Handlers
+	link       Link
+	linked     chan struct{}
+	version    atomic.Pointer[string]
+	modernMeta atomic.Pointer[[]byte] // what every modern request carries in _meta, each member after a comma
+	lastID     atomic.Int64
+	life       context.Context
+	end        context.CancelCauseFunc
+	farewell   sync.WaitGroup // cancellations on their way
 
 	mu      sync.Mutex
 	pending map[string]*request
@@ -69,6 +71,7 @@ func Open(handlers Handlers, connect func(*Peer) (Link, error)) (*Peer, error) {
 	p := &Peer{handlers: handlers, linked: make(chan struct{}), pending: map[string]*request{}, asked: map[string]context.CancelFunc{}}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	p.version.Store(new(""))
+	p.modernMeta.Store(new([]byte))
 	link, err := connect(p)
 	if err != nil {
 		p.end(err)
@@ -101,6 +104,8 @@ func (p *Peer) Version() string { return *p.version.Load() }
 func (p *Peer) roundTrip(ctx context.Context, id string, message Outgoing) (rawjson.Value, error) {
 	if p.life.Err() != nil {
 		return rawjson.Value{}, NotRun(context.Cause(p.life))
+	} else if ctx.Err() != nil {
+		return rawjson.Value{}, NotRun(context.Cause(ctx))
 	}
 	r := &request{answered: make(chan struct{})}
 	p.mu.Lock()

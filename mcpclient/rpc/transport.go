@@ -9,6 +9,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"pi-mcp/mcpclient/rawjson"
@@ -51,21 +52,30 @@ func (p *Peer) SendRequest(ctx context.Context, request transport.JSONRPCRequest
 	if request.Method == "initialize" && x.ModernOnly {
 		return nil, cmp.Or(x.ProbeErr, errors.New("the answer to server/discover is not one of 2026-07-28"))
 	}
-	body, err := json.Marshal(request)
+	var params []byte
+	var err error
+	if request.Params != nil {
+		params, err = json.Marshal(request.Params)
+	}
 	if err == nil && x.EmptyCursor {
-		body, err = sjson.SetBytes(body, "params.cursor", "")
+		params, err = sjson.SetBytes(params, "cursor", "")
 	}
 	if err != nil {
 		return nil, NotRun(err)
 	}
-	x.Result, x.Err = p.roundTrip(ctx, fmt.Sprint(request.ID.Value()), Outgoing{Body: body, Method: request.Method, Header: request.Header})
+	x.Result, x.Err = p.request(ctx, request.Method, params, request.Header)
 	if request.Method == "server/discover" {
 		x.ProbeErr = x.Err
+		var members []byte
+		for key, value := range gjson.GetBytes(params, "_meta").ForEach {
+			members = fmt.Appendf(members, ",%s:%s", key.Raw, value.Raw)
+		}
+		p.modernMeta.Store(&members)
 	}
 	if x.Err != nil {
 		return nil, x.Err
 	}
-	digest := []byte(`{"content":[],"contents":[],"messages":[]}`)
+	digest := []byte("{}")
 	for _, key := range []string{"protocolVersion", "supportedVersions"} {
 		if value := x.Result.Get(key); isHandshake(request.Method) && value.Exists() {
 			digest = fmt.Appendf(nil, `{"capabilities":{},%q:%s}`, key, value.Raw)
