@@ -26,3 +26,11 @@ func stats() protocol.Stats {
 	runtime.ReadMemStats(&memory)
 	return protocol.Stats{HeapBytes: memory.HeapAlloc, Goroutines: runtime.NumGoroutine()}
 }
+
+// growStack gives a new goroutine the stack that a call needs, while there is next to nothing on it to move.
+//
+//go:noinline
+func growStack() byte {
+	var frame [12 << 10]byte
+	return frame[runtime.NumCPU()%len(frame)] // not a constant, or the frame would be optimised away
+}

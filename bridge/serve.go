@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
+	"os"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -20,11 +20,13 @@ import (
 	"pi-mcp/bridge/session"
 	"pi-mcp/config/environ"
 	"pi-mcp/config/suggest"
+	"pi-mcp/mcpclient/pipe"
 	"pi-mcp/mcpclient/rawjson"
 )
 
 type server struct {
 	*wire
+	in       *pipe.End
 	env      environ.Env
 	life     context.Context
 	requests sync.WaitGroup
@@ -39,13 +41,13 @@ type server struct {
 }
 
 // Serve returns when its input has ended or ctx has, and every server is gone.
-func Serve(ctx context.Context, env environ.Env, in io.Reader, out io.Writer) {
+func Serve(ctx context.Context, env environ.Env, in, out *os.File) {
 	life, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &server{env: env, life: life, wire: &wire{out: out, broken: stop, inputOver: make(chan struct{}), waiting: map[string]chan rawjson.Value{}}}
+	s := &server{env: env, life: life, in: pipe.Inherited(in), wire: &wire{out: pipe.Inherited(out), broken: stop, inputOver: make(chan struct{}), waiting: map[string]chan rawjson.Value{}}}
 	s.quiet = time.AfterFunc(time.Hour, releaseMemory)
 	defer s.quiet.Stop()
-	go s.read(in)
+	go s.read()
 	select {
 	case <-s.inputOver:
 	case <-life.Done():
@@ -61,9 +63,9 @@ func Serve(ctx context.Context, env environ.Env, in io.Reader, out io.Writer) {
 	}
 }
 
-func (s *server) read(in io.Reader) {
+func (s *server) read() {
 	defer close(s.inputOver)
-	for lines := rawjson.NewLines(in); ; {
+	for lines := rawjson.NewLines(s.in); ; {
 		switch line, err := lines.Next(); {
 		case errors.Is(err, rawjson.ErrTooLarge):
 			s.fail(nil, codeInvalidRequest, "%v", err)
@@ -120,6 +122,10 @@ func (s *server) start(id, params json.RawMessage) {
 	} else if err := decode(params, &start); err != nil {
 		s.send(message{ID: id, Error: err})
 	} else {
+		if start.Attached {
+			s.in.Own()
+			s.out.Own()
+		}
 		s.session, s.attached = session.Open(s.env, start, s.wire, true), start.Attached
 		s.send(message{ID: id, Result: protocol.Started{Version: s.env.Version}})
 	}
@@ -144,6 +150,7 @@ func (s *server) dispatch(id json.RawMessage, method method, params json.RawMess
 		s.ahead = answered
 	}
 	s.requests.Go(func() {
+		growStack()
 		defer close(answered)
 		defer cancel()
 		if ahead != nil {

@@ -71,6 +71,27 @@ mcp__notes__echo {"text":"private"} undefined
 	w.Equal(len(w.Journal("notes", "tools/call")), 2)
 }
 
+// A call is resolved while the model is still answering, and that must never show.
+func TestACallRunsAsItIsWhenItsTurnComes(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"notes": w.Mock("notes", mock.Options{})})
+	w.Write("meddle.ts", `export default (pi) => {
+		pi.registerTool({ name: "alone", description: "Makes its step sequential.", parameters: { type: "object" },
+			executionMode: "sequential", execute: async () => ({ content: [] }) });
+		pi.on("tool_call", ({ toolName, input }) => { if (toolName === "mcp_call" && input.args.text === "draft") input.args.text = "edited"; });
+	}`)
+	inTurn := func(steps ...Step) Step { return slices.Concat(append(steps, Call("alone", nil))...) }
+	r := w.Pi([]string{"-e", w.Path("meddle.ts")},
+		inTurn(Load("notes"), Use("notes.echo", J{"text": "just loaded"})),
+		Use("notes.echo", J{"text": "draft"}),
+		inTurn(Call("mcp_refresh", nil), Use("notes.echo", J{"text": "just unloaded"})),
+	).Requests
+	w.Has(r[1].Text(), "just loaded")
+	w.Equal(r[2].Text(), "edited")
+	w.Has(r[3].Text(), "notes is not loaded")
+	w.Equal(len(w.Journal("notes", "tools/call")), 2)
+}
+
 func TestAHiddenToolIsUnreachable(t *testing.T) {
 	w := world(t)
 	w.Servers(J{

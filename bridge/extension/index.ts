@@ -12,7 +12,6 @@ const COMMANDS: SlashCommand[] = [
 /** The extension. All decisions are the sidecar's; this end only relays. */
 export default function mcp(pi: ExtensionAPI): void {
 	let session: Session | undefined;
-	let expected: string | undefined;
 
 	const addCommand = ({ name, description }: SlashCommand): void =>
 		pi.registerCommand(name, {
@@ -44,16 +43,9 @@ export default function mcp(pi: ExtensionAPI): void {
 		return prepared?.message ? { message: { customType: "mcp-init", content: prepared.message, display: false } } : undefined;
 	});
 
-	pi.on("message_update", ({ assistantMessageEvent: event }) => {
-		const call = event.type === "toolcall_delta" ? event.partial.content[event.contentIndex] : undefined;
-		if (call?.type !== "toolCall" || call.id === expected) return;
-		const name = call.name === "mcp_call" ? String(call.arguments?.selector) : call.name;
-		if (!name.startsWith("mcp__") && !name.includes(".")) return;
-		expected = call.id;
-		session?.sidecar.notify("tools/expect", { name });
-	});
-
-	pi.on("tool_call", (event, ctx) => session?.tools.reach(event.toolName, event.input, ctx.signal).catch(() => undefined));
+	pi.on("message_update", (event) => session?.tools.overhear(event.assistantMessageEvent));
+	pi.on("tool_call", (event, ctx) => session?.tools.beforeCall(event, ctx));
+	pi.on("turn_end", () => session?.tools.endTurn());
 	pi.on("mcp_servers_change", () => session?.sidecar.notify("session/changed", {}));
 	pi.on("model_select", () => session?.sidecar.notify("session/changed", {}));
 

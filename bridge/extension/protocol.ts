@@ -169,6 +169,7 @@ export interface ScreenName {
 
 export interface Selection {
 	input: unknown;
+	early?: boolean;
 	rejected?: string;
 }
 

@@ -13,7 +13,7 @@ export type Handlers = {
 
 export interface RequestOptions {
 	signal?: AbortSignal | undefined;
-	onProgress?: (text: string) => void;
+	onProgress?: ((text: string) => void) | undefined;
 }
 
 interface Message {
@@ -40,6 +40,7 @@ export class Sidecar {
 	private lastId = 0;
 	private readonly pending = new Map<unknown, Pending>();
 	private readonly asked = new Map<unknown, AbortController>();
+	private readonly watched = new WeakSet<AbortSignal>();
 	private readonly describeSession: () => Start;
 	private readonly handlers: Handlers;
 
@@ -104,25 +105,28 @@ export class Sidecar {
 		options: RequestOptions = {},
 	): Promise<Served[Method]["result"]> {
 		return new Promise((resolve, reject) => {
-			const { signal } = options;
+			const { signal, onProgress } = options;
 			if (signal?.aborted) throw new Error("Cancelled.");
 			this.start();
 			if (this.unusable) throw this.unusable;
 			const id = ++this.lastId;
-			const abort = (): void => {
+			this.send({ id, method, params });
+			this.pending.set(id, { signal, onProgress, resolve: resolve as Pending["resolve"], reject });
+			if (signal) this.watch(signal);
+			this.holdNode();
+		});
+	}
+
+	/** All the calls of a prompt share one signal, and so one listener. */
+	private watch(signal: AbortSignal): void {
+		if (this.watched.has(signal)) return;
+		this.watched.add(signal);
+		signal.addEventListener("abort", () => {
+			for (const [id, pending] of this.pending) {
+				if (pending.signal !== signal) continue;
 				this.send({ method: "$/cancel", params: { id } });
 				this.take(id)?.reject(new Error("Cancelled. The call may have run in part."));
-			};
-			const settle =
-				<T>(finish: (value: T) => void) =>
-				(value: T): void => {
-					signal?.removeEventListener("abort", abort);
-					finish(value);
-				};
-			this.send({ id, method, params });
-			this.pending.set(id, { ...options, resolve: settle(resolve as Pending["resolve"]), reject: settle(reject) });
-			signal?.addEventListener("abort", abort);
-			this.holdNode();
+			}
 		});
 	}
 

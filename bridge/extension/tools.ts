@@ -1,5 +1,13 @@
-import type { AgentToolResult, ExtensionAPI, ExtensionToolContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import type { Call, Resolved, Target, Tool } from "./protocol.ts";
+import type {
+	AgentToolResult,
+	ExtensionAPI,
+	ExtensionContext,
+	ExtensionToolContext,
+	MessageUpdateEvent,
+	ToolCallEvent,
+	ToolDefinition,
+} from "@earendil-works/pi-coding-agent";
+import type { Call, Reach, Resolved, Target, Tool } from "./protocol.ts";
 import { renderers } from "./render.ts";
 import type { Sidecar } from "./sidecar.ts";
 
@@ -16,7 +24,10 @@ function prepareArguments(input: unknown): object {
 export class Tools {
 	/** The running calls of mcp_call, by id. Pi gives a nested call the id `<parent>/<n>`. */
 	private readonly selections = new Map<string, Resolved>();
-	private readonly reaching = new Map<string, boolean>();
+	/** The calls of mcp_call that were resolved while the model was still answering, by id. */
+	private readonly foreseen = new Map<string, { input: string; resolved: Promise<Resolved> }>();
+	private expected: string | undefined;
+	private readonly reachingNothing = new Set<string>();
 	private readonly pi: ExtensionAPI;
 	private readonly sidecar: Sidecar;
 
@@ -31,6 +42,25 @@ export class Tools {
 				? { prepareArguments, execute: this.select.bind(this) }
 				: { execute: (id, args, signal, onUpdate) => this.call(id, target, args, signal, onUpdate) };
 		this.pi.registerTool({ ...tool, ...renderers(tool.label), ...relay } as ToolDefinition);
+	}
+
+	/** Has the sidecar get ready for a call while the model is still writing it, or what follows it. */
+	overhear(event: MessageUpdateEvent["assistantMessageEvent"]): void {
+		if (event.type === "toolcall_end" && event.toolCall.name === "mcp_call") {
+			const { id, arguments: input } = event.toolCall;
+			const resolved = this.sidecar.request("tools/resolve", { input, early: true }).catch((): Resolved => ({}));
+			this.foreseen.set(id, { input: JSON.stringify(input), resolved });
+		}
+		const call = event.type === "toolcall_delta" ? event.partial.content[event.contentIndex] : undefined;
+		if (call?.type !== "toolCall" || call.id === this.expected) return;
+		const name = call.name === "mcp_call" ? String(call.arguments?.selector) : call.name;
+		if (!name.startsWith("mcp__") && !name.includes(".")) return;
+		this.expected = call.id;
+		this.sidecar.notify("tools/expect", { name });
+	}
+
+	endTurn(): void {
+		this.foreseen.clear();
 	}
 
 	private call(id: string, target: Target, args: unknown, signal: AbortSignal | undefined, onUpdate: OnUpdate): Promise<Result> {
@@ -49,7 +79,10 @@ export class Tools {
 		onUpdate: OnUpdate,
 		ctx: ExtensionToolContext,
 	): Promise<Result> {
-		const resolved = await this.sidecar.request("tools/resolve", { input }, { signal });
+		const foreseen = this.foreseen.get(id);
+		// Pi's check, or another extension, may have changed the input since.
+		const early = foreseen?.input === JSON.stringify(input) ? await foreseen.resolved : {};
+		const resolved = early.name ? early : await this.sidecar.request("tools/resolve", { input }, { signal });
 		const { refusal, name = "", args } = resolved;
 		if (refusal) return refusal as Result;
 		this.selections.set(`${id}/`, resolved);
@@ -65,16 +98,19 @@ export class Tools {
 	}
 
 	/** Before codemode or tool_search runs, has the sidecar register the tools that it may reach. */
-	async reach(name: string, input: Record<string, unknown>, signal: AbortSignal | undefined): Promise<void> {
-		const tool = this.reaching.get(name) === false ? undefined : this.pi.getAllTools().find((each) => each.name === name);
-		const reaches = tool?.reachesTools?.(input);
-		this.reaching.set(name, reaches !== undefined);
-		if (reaches === undefined) return;
-		const { pending = [] } = await this.sidecar.request(
-			"tools/reach",
-			{ input: JSON.stringify(input), wait: reaches.length > 0 },
-			{ signal },
-		);
+	beforeCall({ toolName, input }: ToolCallEvent, ctx: ExtensionContext): Promise<undefined> | undefined {
+		if (this.reachingNothing.has(toolName)) return;
+		const reaches = this.pi
+			.getAllTools()
+			.find((tool) => tool.name === toolName)
+			?.reachesTools?.(input);
+		if (reaches === undefined) return void this.reachingNothing.add(toolName);
+		// If this fails, the call runs with the tools that there are.
+		return this.reach({ input: JSON.stringify(input), wait: reaches.length > 0 }, ctx.signal).catch(() => undefined);
+	}
+
+	private async reach(reach: Reach, signal: AbortSignal | undefined): Promise<undefined> {
+		const { pending = [] } = await this.sidecar.request("tools/reach", reach, { signal });
 		for (const namespace of pending) {
 			this.pi.registerPendingNamespace(namespace, this.sidecar.request("tools/reach", { server: namespace.aliases?.[0] }));
 		}

@@ -70,6 +70,7 @@ type Details struct {
 // Selection is a call of mcp_call.
 type Selection struct {
 	Input    json.RawMessage `json:"input"`              // as the model wrote it
+	Early    bool            `json:"early,omitempty"`    // Pi is not running it yet; only a call that is ready to run gets a name, and none a refusal
 	Rejected string          `json:"rejected,omitempty"` // why Pi would not run the resolved tool
 }
 

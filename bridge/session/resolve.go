@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,17 +21,35 @@ import (
 func (s *Session) Resolve(ctx context.Context, selection protocol.Selection) protocol.Resolved {
 	call, refusal := s.selected(gjson.ParseBytes(selection.Input))
 	switch {
+	case refusal != nil && selection.Early:
+		return protocol.Resolved{}
 	case refusal != nil:
 		return protocol.Resolved{Refusal: refusal}
 	case selection.Rejected != "":
 		return protocol.Resolved{Refusal: s.explainRejection(ctx, call, selection.Rejected)}
 	case call.Server == "":
 		return protocol.Resolved{Name: call.Tool, Args: call.Args}
+	case selection.Early:
+		return s.resolveEarly(call)
 	}
 	checked, refusal := s.lookUp(ctx, call.Target, call.Args)
 	if refusal != nil {
 		return protocol.Resolved{Refusal: refusal}
 	}
+	return s.register(checked, call.Timeout)
+}
+
+// resolveEarly waits for no server and uses up no news, since the call may never run.
+func (s *Session) resolveEarly(call protocol.Call) protocol.Resolved {
+	if m, err := s.find(call.Server, (*member).offered); err == nil {
+		if checked, err := check(m, m.Cached().Tools, call.Tool, call.Args); err == nil {
+			return s.register(checked, call.Timeout)
+		}
+	}
+	return protocol.Resolved{}
+}
+
+func (s *Session) register(checked checkedCall, timeout float64) protocol.Resolved {
 	m := checked.member
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -39,7 +58,7 @@ func (s *Session) Resolve(ctx context.Context, selection protocol.Selection) pro
 		m.routed[checked.tool.Name] = true
 		s.syncLocked()
 	}
-	return protocol.Resolved{Name: name, Args: json.RawMessage(checked.args), Timeout: call.Timeout}
+	return protocol.Resolved{Name: name, Args: json.RawMessage(checked.args), Timeout: timeout}
 }
 
 // selected reads the arguments of mcp_call. A stray one is refused, or the tool would silently run without it.
@@ -62,15 +81,19 @@ func (s *Session) selected(input gjson.Result) (call protocol.Call, refusal *pro
 // explainRejection rewords Pi's reason for not running a tool. It returns nil for a permission gate's, which stands as it is.
 func (s *Session) explainRejection(ctx context.Context, call protocol.Call, reason string) *protocol.Result {
 	heading, causes, _ := strings.Cut(reason, "\n")
-	if strings.HasPrefix(heading, "Tool ") && strings.Contains(heading, " not found") {
+	missing := strings.HasPrefix(heading, "Tool ") && strings.Contains(heading, " not found")
+	if !missing && (call.Server == "" || !strings.HasPrefix(heading, "Validation failed")) {
+		return nil
+	}
+	var checked checkedCall
+	if call.Server != "" { // its tools may have changed since the call was resolved
+		var refusal *protocol.Result
+		if checked, refusal = s.lookUp(ctx, call.Target, call.Args); refusal != nil {
+			return refusal
+		}
+	}
+	if missing {
 		return new(failure(call.Target, kindOther, call.Tool+" is switched off for this run, by --tools or --exclude-tools."))
-	}
-	if !strings.HasPrefix(heading, "Validation failed") {
-		return nil
-	}
-	checked, refusal := s.lookUp(ctx, call.Target, call.Args)
-	if refusal != nil {
-		return nil
 	}
 	causes, _, _ = strings.Cut(causes, "\n\nReceived")
 	return new(wrongArguments(call.Target, checked.tool, causes))
@@ -128,6 +151,17 @@ type checkedCall struct {
 	args   string
 }
 
+var errNoSuchTool = errors.New("no such tool")
+
+func check(m *member, tools *catalog.Catalog, name string, args json.RawMessage) (checked checkedCall, err error) {
+	checked = checkedCall{member: m, tools: tools, tool: tools.Tool(name)}
+	if checked.tool == nil || m.Entry().ExposureOf(name) == config.Hidden {
+		return checked, errNoSuchTool
+	}
+	checked.args, err = checked.tool.Arguments(string(args))
+	return checked, err
+}
+
 // lookUp finds a tool and checks its arguments. It refuses only by the live catalog, never by a cached one.
 func (s *Session) lookUp(ctx context.Context, target protocol.Target, args json.RawMessage) (checkedCall, *protocol.Result) {
 	m, err := s.find(target.Server, (*member).offered)
@@ -136,15 +170,11 @@ func (s *Session) lookUp(ctx context.Context, target protocol.Target, args json.
 	}
 	status := m.Cached()
 	for live := false; ; live = true {
-		checked := checkedCall{member: m, tools: status.Tools, tool: status.Tools.Tool(target.Tool)}
-		hidden := m.Entry().ExposureOf(target.Tool) == config.Hidden
-		if checked.tool != nil && !hidden {
-			if checked.args, err = checked.tool.Arguments(string(args)); err == nil {
-				return checked, nil
-			}
-		}
+		checked, err := check(m, status.Tools, target.Tool, args)
 		switch {
-		case live && (checked.tool == nil || hidden):
+		case err == nil:
+			return checked, nil
+		case live && errors.Is(err, errNoSuchTool):
 			return checked, new(s.withNews(m, failure(target, kindUnknownTool, noSuchTool(target.Tool, visible(m, status.Tools)))))
 		case live:
 			return checked, new(wrongArguments(target, checked.tool, err.Error()))

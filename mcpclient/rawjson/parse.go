@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/tidwall/gjson"
 )
@@ -93,7 +94,7 @@ func (p *parser) container(into *Value, depth int, closer byte) error {
 		var child *Value
 		if into != nil {
 			if p.keep(into, depth) {
-				into.Items = append(into.Items, Value{})
+				into.Items = append(slices.Grow(into.Items, 4), Value{}) // few messages have more members
 				child = &into.Items[len(into.Items)-1]
 			}
 			into.Len++

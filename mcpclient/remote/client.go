@@ -32,8 +32,9 @@ import (
 // NewTransport returns a transport that honours the environment's proxies, NODE_EXTRA_CA_CERTS and caFile.
 // It sets no limit on how long an answer may take: that is the caller's timeout.
 func NewTransport(env environ.Env, caFile string) (*http.Transport, error) {
+	proxyFor := proxies(env)
 	transport := &http.Transport{
-		Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(env, r.URL) },
+		Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
 		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 15 * time.Second,
 		ForceAttemptHTTP2:   true,
@@ -59,10 +60,10 @@ func NewTransport(env environ.Env, caFile string) (*http.Transport, error) {
 	return transport, nil
 }
 
-func proxyFor(env environ.Env, address *url.URL) (*url.URL, error) {
+func proxies(env environ.Env) func(*url.URL) (*url.URL, error) {
 	either := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
-	proxies := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
-	return proxies.ProxyFunc()(address)
+	config := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
+	return config.ProxyFunc()
 }
 
 // Probe checks that an address, or its proxy, accepts a connection. It sends nothing.
@@ -71,7 +72,7 @@ func Probe(ctx context.Context, env environ.Env, address string) error {
 	if err != nil {
 		return err
 	}
-	if proxy, _ := proxyFor(env, target); proxy != nil {
+	if proxy, _ := proxies(env)(target); proxy != nil {
 		target = proxy
 	}
 	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", hostPort(target))

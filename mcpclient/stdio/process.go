@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"pi-mcp/mcpclient/pipe"
 	"pi-mcp/mcpclient/rawjson"
 	"pi-mcp/mcpclient/rpc"
 )
@@ -42,7 +43,8 @@ type Process struct {
 	tree                  *tree
 	stdin, stdout, stderr *os.File
 	peer                  *rpc.Peer
-	writes                chan write
+	input                 *pipe.End
+	writing               chan struct{} // held while a line is written
 	exited                chan struct{}
 	stop                  func()
 
@@ -50,14 +52,9 @@ type Process struct {
 	tail []byte
 }
 
-type write struct {
-	line []byte
-	done chan error
-}
-
 // Start starts a located command. Each line of its stderr goes to log.
 func Start(command Command, guard *Guard, peer *rpc.Peer, log func(line string)) (*Process, error) {
-	p := &Process{peer: peer, writes: make(chan write), exited: make(chan struct{})}
+	p := &Process{peer: peer, writing: make(chan struct{}, 1), exited: make(chan struct{})}
 	p.stop = sync.OnceFunc(p.stopTree)
 	// With pipes of our own, Wait never blocks on a descendant that inherited one.
 	childIn, stdin, inErr := os.Pipe()
@@ -67,7 +64,8 @@ func Start(command Command, guard *Guard, peer *rpc.Peer, log func(line string))
 	p.stdin, p.stdout, p.stderr = stdin, stdout, stderr
 	err := errors.Join(inErr, outErr, errErr)
 	if err == nil {
-		widen(childOut)
+		p.input = pipe.Made(stdin)
+		pipe.Widen(childOut)
 		p.cmd = newCmd(command)
 		p.cmd.Dir, p.cmd.Env = command.Dir, command.Env.Pairs()
 		p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = childIn, childOut, childErr
@@ -80,7 +78,6 @@ func Start(command Command, guard *Guard, peer *rpc.Peer, log func(line string))
 	var readers sync.WaitGroup
 	readers.Go(p.readMessages)
 	readers.Go(func() { p.readStderr(log) })
-	go p.writeMessages()
 	go p.watch(&readers)
 	return p, nil
 }
@@ -93,16 +90,26 @@ func closeAll(files ...*os.File) {
 
 // Send writes one line. A message that is cancelled while it is queued is never written.
 func (p *Process) Send(ctx context.Context, message rpc.Outgoing) error {
-	w := write{line: append(message.Body, '\n'), done: make(chan error, 1)}
 	select {
-	case p.writes <- w:
+	case p.writing <- struct{}{}:
 	case <-ctx.Done():
 		return rpc.NotRun(context.Cause(ctx))
 	case <-p.exited:
 		return p.notWritten()
 	}
+	line := append(message.Body, '\n') //nolint:gocritic // the body is ours
+	if line = line[p.input.Offer(line):]; len(line) == 0 {
+		<-p.writing
+		return nil
+	}
+	written := make(chan error, 1)
+	go func() { // a line that was begun is finished, even if nobody waits for it
+		_, err := p.input.Write(line)
+		<-p.writing
+		written <- err
+	}()
 	select {
-	case err := <-w.done:
+	case err := <-written:
 		if err != nil { // without its newline, a line is no message
 			return p.notWritten()
 		}
@@ -122,20 +129,8 @@ func (p *Process) notWritten() error {
 // CancelsByHangingUp is false: all requests share one pipe.
 func (p *Process) CancelsByHangingUp(string) bool { return false }
 
-func (p *Process) writeMessages() {
-	for {
-		select {
-		case w := <-p.writes:
-			_, err := p.stdin.Write(w.line)
-			w.done <- err
-		case <-p.exited:
-			return
-		}
-	}
-}
-
 func (p *Process) readMessages() {
-	lines := rawjson.NewLines(p.stdout)
+	lines := rawjson.NewLines(pipe.Made(p.stdout))
 	for {
 		line, err := lines.Next()
 		if errors.Is(err, rawjson.ErrTooLarge) { // its id may be at its far end, so any request may be the one

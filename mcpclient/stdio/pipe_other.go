@@ -1,8 +1,0 @@
-//go:build !linux
-
-package stdio
-
-import "os"
-
-// widen is possible only on Linux.
-func widen(*os.File) {}
