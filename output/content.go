@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/segmentio/asm/utf8"
 	"github.com/tidwall/pretty"
 
 	"pi-mcp/mcpclient/rawjson"

@@ -91,7 +91,12 @@ func writePrivate(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	// For a larger write the kernel looks for larger runs of free pages, which a virtual machine must often get from its host.
+	for piece := range slices.Chunk(data, 64<<10) {
+		if _, err = file.Write(piece); err != nil {
+			break
+		}
+	}
 	if err = errors.Join(err, file.Close()); err != nil {
 		_ = os.Remove(path)
 	}

@@ -36,6 +36,17 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
+func TestALongTextIsDecodedWhereverItIsSplit(t *testing.T) {
+	const piece = `\ud83d\ude42\\ \"é\",\n`
+	for shift := range 2 * len(piece) {
+		raw := []byte(`"` + strings.Repeat("x", shift) + strings.Repeat(piece, worthASecondCore/len(piece)+1) + `"`)
+		var want string
+		if err := json.Unmarshal(raw, &want); err != nil || string(Value{Raw: raw}.TakeText()) != want {
+			t.Fatalf("shifted by %d, it decodes to something else: %v", shift, err)
+		}
+	}
+}
+
 func TestDepthLimit(t *testing.T) {
 	for depth, want := range map[int]error{MaxDepth: nil, MaxDepth + 1: ErrTooDeep} {
 		if _, err := Parse([]byte(strings.Repeat("[", depth)+strings.Repeat("]", depth)), TopLevel); !errors.Is(err, want) {
@@ -45,7 +56,13 @@ func TestDepthLimit(t *testing.T) {
 }
 
 func TestLinesOfAnyLength(t *testing.T) {
-	want := []string{"a", "", strings.Repeat("b", pieceSize-1), strings.Repeat("c", pieceSize), strings.Repeat("d", 5*pieceSize+1), "last"}
+	want := []string{"a", ""}
+	for _, size := range []int{4 << 10, readSize, 256 << 10, 2 << 20} { // where a buffer is full
+		for near := size - 2; near <= size+1; near++ {
+			want = append(want, strings.Repeat("0123456", near)[:near])
+		}
+	}
+	want = append(want, "last")
 	lines := NewLines(iotest.HalfReader(strings.NewReader(strings.Join(want, "\r\n"))))
 	for i, text := range want {
 		if got, err := lines.Next(); err != nil || string(got) != text {

@@ -2,9 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"encoding/hex"
-	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // Value is a part of a parsed message. The zero Value stands for an absent one.
@@ -58,41 +55,5 @@ func (v Value) TakeText() []byte {
 	if !v.IsString() {
 		return v.Raw
 	}
-	text := v.Raw[1 : len(v.Raw)-1]
-	read := bytes.IndexByte(text, '\\')
-	if read < 0 {
-		return text
-	}
-	written := read
-	for read < len(text) {
-		if c := simpleEscapes[text[read+1]]; c != 0 {
-			text[written] = c
-			written, read = written+1, read+2
-		} else {
-			r := unicodeEscape(text[read:])
-			read += 6
-			if pair := utf16.DecodeRune(r, unicodeEscape(text[read:])); pair != utf8.RuneError {
-				r, read = pair, read+6
-			}
-			written += utf8.EncodeRune(text[written:], r)
-		}
-		end := nextSpecial(text, read)
-		written += copy(text[written:], text[read:end])
-		read = end
-	}
-	return text[:written]
-}
-
-var simpleEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-
-// unicodeEscape decodes a leading \uXXXX, or returns -1.
-func unicodeEscape(data []byte) rune {
-	var unit [2]byte
-	if len(data) < 6 || data[0] != '\\' || data[1] != 'u' {
-		return -1
-	}
-	if _, err := hex.Decode(unit[:], data[2:6]); err != nil {
-		return -1
-	}
-	return rune(unit[0])<<8 | rune(unit[1])
+	return unescapeInHalves(v.Raw[1 : len(v.Raw)-1])
 }

@@ -128,8 +128,8 @@ func readBody(response *http.Response) ([]byte, error) {
 	if response.ContentLength >= 0 {
 		body = make([]byte, response.ContentLength)
 		_, err = io.ReadFull(response.Body, body)
-	} else if body, err = io.ReadAll(io.LimitReader(response.Body, rawjson.MaxMessage+1)); len(body) > rawjson.MaxMessage {
-		return nil, rawjson.ErrTooLarge
+	} else if body, err = rawjson.ReadAll(response.Body); errors.Is(err, rawjson.ErrTooLarge) {
+		return nil, err
 	}
 	if err != nil {
 		return nil, dropped(err)
