@@ -29,8 +29,8 @@ func (t *Tool) Arguments(raw string) (string, error) {
 	if t.validate(args.Raw) == nil && t.validator() != nil {
 		return args.Raw, nil
 	}
-	root := gjson.Parse(t.Schema)
-	mended := mend(root, root, args)
+	d := newDocument(t.Schema)
+	mended := d.mend(d.shapeOf(d.root), args)
 	return mended, t.validate(mended)
 }
 
@@ -82,25 +82,23 @@ func (t *Tool) compile() *jsonschema.Schema {
 }
 
 // mend decodes a string where the schema forbids strings, and drops a null where it is optional and not allowed.
-func mend(root, node, value gjson.Result) string {
-	shape := shapeOf(root, node)
+func (d document) mend(shape shape, value gjson.Result) string {
 	if value.Type == gjson.String && !shape.allows("string") && gjson.Valid(value.Str) {
 		value = gjson.Parse(strings.TrimSpace(value.Str))
 	}
 	var parts []string
 	switch {
 	case value.IsArray():
-		for _, item := range value.Array() {
-			parts = append(parts, mend(root, shape.only("items"), item))
+		items := d.shapeOf(shape.only("items"))
+		for _, item := range value.ForEach {
+			parts = append(parts, d.mend(items, item))
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	case value.IsObject():
-		properties, required := shape.only("properties"), shape.only("required").Array()
+		properties, required := shape.only("properties").Map(), setOf(shape.only("required"))
 		for key, member := range value.ForEach {
-			property := properties.Get(gjson.Escape(key.Str))
-			optional := !slices.ContainsFunc(required, func(name gjson.Result) bool { return name.Str == key.Str })
-			if member.Type != gjson.Null || !optional || shapeOf(root, property).allows("null") {
-				parts = append(parts, key.Raw+":"+mend(root, property, member))
+			if property := d.shapeOf(properties[key.Str]); member.Type != gjson.Null || required[key.Str] || property.allows("null") {
+				parts = append(parts, key.Raw+":"+d.mend(property, member))
 			}
 		}
 		return "{" + strings.Join(parts, ",") + "}"
@@ -111,14 +109,14 @@ func mend(root, node, value gjson.Result) string {
 // shape is a schema's alternatives, with references followed.
 type shape []schema
 
-func shapeOf(root, node gjson.Result) shape {
+func (d document) shapeOf(node gjson.Result) shape {
 	var leaves shape
 	var seen []string
 	for queue := []gjson.Result{node}; len(queue) > 0; queue = queue[1:] {
 		s := readSchema(queue[0])
-		branches := slices.Concat(s.keywords["anyOf"].Array(), s.keywords["oneOf"].Array(), s.keywords["allOf"].Array())
-		if reference := s.keywords["$ref"].Str; reference != "" && !slices.Contains(seen, reference) {
-			seen, branches = append(seen, reference), append(branches, resolve(root, reference))
+		branches := slices.Concat(s.get("anyOf").Array(), s.get("oneOf").Array(), s.get("allOf").Array())
+		if reference := s.get("$ref").Str; reference != "" && !slices.Contains(seen, reference) {
+			seen, branches = append(seen, reference), append(branches, d.resolve(reference))
 		}
 		if queue = append(queue, branches...); s.has("type") || len(branches) == 0 {
 			leaves = append(leaves, s)
@@ -129,14 +127,14 @@ func shapeOf(root, node gjson.Result) shape {
 
 func (s shape) allows(kind string) bool {
 	return slices.ContainsFunc(s, func(leaf schema) bool {
-		return !leaf.has("type") || slices.Contains(leaf.texts("type"), kind) || kind == "null" && leaf.keywords["nullable"].Bool()
+		return !leaf.has("type") || slices.Contains(leaf.texts("type"), kind) || kind == "null" && leaf.get("nullable").Bool()
 	})
 }
 
 // only returns a keyword if exactly one alternative has it; with more, nothing is certain.
 func (s shape) only(keyword string) gjson.Result {
 	if with := slices.DeleteFunc(slices.Clone(s), func(leaf schema) bool { return !leaf.has(keyword) }); len(with) == 1 {
-		return with[0].keywords[keyword]
+		return with[0].get(keyword)
 	}
 	return gjson.Result{}
 }

@@ -22,6 +22,7 @@ func TestSignatures(t *testing.T) {
 		`{"properties":{"e":{"type":"object","additionalProperties":{"type":"string"}},"user_id":{"title":"User Id"},"n":{"title":"Count"}}}`:       `t(e?: {[key]: string}, user_id?: any, n?: any "Count")`,
 		`{"oneOf":[{"properties":{"a":{"type":"string"}},"required":["a"]},{"required":["b"]}]}`:                                                    `t(...{a: string}|{b: any})`,
 		`{"properties":{"t":{"$ref":"#/$defs/a~1b"}},"$defs":{"a/b":{"type":"object","properties":{"kids":{"items":{"$ref":"#/$defs/a~1b"}}}}}}`:    "t(t?: a_1b)\n  type a_1b = {kids?: a_1b[]}",
+		`{"properties":{"x":{"anyOf":[{"type":"null"}]},"y":{"$ref":"#/properties/x/anyOf/0"},"z":{"$ref":"#/properties/y/$ref/"}}}`:                "t(x?: null, y?: 0, z?: unknown)\n  type 0 = null",
 		`{"properties":{"x":{"type":"string"},"y":{"$ref":"#/properties/x"},"z":{"$ref":"https://h/s"},"w":{"$ref":"#/%zz"}}}`:                      "t(x?: string, y?: x, z?: unknown, w?: unknown)\n  type x = string",
 	} {
 		if got := withSchema(schema).Signature(); got != want {

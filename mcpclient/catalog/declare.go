@@ -35,7 +35,7 @@ func (t *Tool) ResultSchema() string {
 func (t *Tool) Undeclarable(model string) string {
 	root := readSchema(gjson.Parse(t.Parameters()))
 	switch {
-	case root.keywords["type"].Str != "object":
+	case root.get("type").Str != "object":
 		return "its schema is not an object"
 	case root.has("oneOf") || root.has("anyOf") || root.has("allOf") || root.has("not") || root.has("enum"):
 		return "its schema combines alternatives at the top"
@@ -47,11 +47,11 @@ func rejection(node schema, model string) string {
 	kinds := node.texts("type")
 	notText := func(value gjson.Result) bool { return value.Type != gjson.String }
 	switch {
-	case slices.ContainsFunc(readSchema(node.keywords["properties"]).order, isIllegalName):
+	case slices.ContainsFunc(readSchema(node.get("properties")).members, hasIllegalName):
 		return "a parameter's name has characters that providers reject"
 	case (IsOpenAI(model) || isGatewayGemini(model)) && slices.Contains(kinds, "array") && !node.has("items"):
 		return "this provider needs each array to have items"
-	case isGatewayGemini(model) && slices.ContainsFunc(node.keywords["enum"].Array(), notText):
+	case isGatewayGemini(model) && slices.ContainsFunc(node.get("enum").Array(), notText):
 		return "this provider takes only enums of strings"
 	case isGatewayGemini(model) && (node.has("exclusiveMinimum") || node.has("exclusiveMaximum")):
 		return "this provider takes no exclusive bounds"
@@ -68,22 +68,22 @@ func rejection(node schema, model string) string {
 
 func (s schema) children() []gjson.Result {
 	var children []gjson.Result
-	for _, keyword := range s.order {
-		switch keyword {
+	for _, m := range s.members {
+		switch m.key {
 		case "properties", "patternProperties", "$defs", "definitions":
-			for _, child := range s.keywords[keyword].ForEach {
+			for _, child := range gjson.Parse(m.raw).ForEach {
 				children = append(children, child)
 			}
 		case "items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else":
-			children = append(children, s.keywords[keyword].Array()...)
+			children = append(children, gjson.Parse(m.raw).Array()...)
 		}
 	}
 	return children
 }
 
-func isIllegalName(name string) bool {
+func hasIllegalName(m member) bool {
 	const legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-	return name == "" || len(name) > 64 || strings.Trim(name, legal) != ""
+	return m.key == "" || len(m.key) > 64 || strings.Trim(m.key, legal) != ""
 }
 
 // IsOpenAI reports whether a model is reached by one of OpenAI's APIs.

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 //
 //	find(query: string "what to look for", limit?: integer maximum:50 =10) Finds notes.
 func (t *Tool) Signature() string {
-	s := &signer{root: gjson.Parse(t.Schema)}
+	s := &signer{document: newDocument(t.Schema), names: map[string]string{}, taken: map[string]bool{}}
 	root := readSchema(s.root)
 	parameters := s.fields(root)
 	if others := s.alternatives(root); len(others) > 0 {
@@ -29,8 +28,8 @@ func (t *Tool) Signature() string {
 	// Each reference is spelt out once, so a recursive or much-shared schema stays its own size.
 	var definitions strings.Builder
 	for i := 0; i < len(s.references); i++ { //nolint:intrange // describing one can add more
-		target := readSchema(resolve(s.root, s.references[i]))
-		definitions.WriteString("\n  type " + s.names[i] + " = " + s.describe(target, s.names[i]))
+		name := s.names[s.references[i]]
+		definitions.WriteString("\n  type " + name + " = " + s.describe(readSchema(s.resolve(s.references[i])), name))
 	}
 	return text + definitions.String()
 }
@@ -41,53 +40,11 @@ func indented(text string) string {
 	return strings.Join(lines, "\n  ")
 }
 
-// schema is one node of a JSON Schema, with its keywords at hand.
-type schema struct {
-	gjson.Result
-	order    []string
-	keywords map[string]gjson.Result
-}
-
-func readSchema(node gjson.Result) schema {
-	s := schema{Result: node, keywords: map[string]gjson.Result{}}
-	if node.IsObject() {
-		for key, value := range node.ForEach {
-			s.order, s.keywords[key.Str] = append(s.order, key.Str), value
-		}
-	}
-	return s
-}
-
-func (s schema) has(keyword string) bool { return s.keywords[keyword].Exists() }
-
-func (s schema) texts(keyword string) []string {
-	var texts []string
-	for _, item := range s.keywords[keyword].Array() {
-		texts = append(texts, item.Str)
-	}
-	return texts
-}
-
-// resolve follows a local reference. No other kind is ever fetched.
-func resolve(root gjson.Result, reference string) gjson.Result {
-	pointer, local := strings.CutPrefix(reference, "#")
-	if !local || pointer != "" && pointer[0] != '/' {
-		return gjson.Result{}
-	}
-	for _, step := range strings.Split(pointer, "/")[1:] {
-		child := root.Get(gjson.Escape(step))
-		if decoded, err := url.PathUnescape(step); !child.Exists() && err == nil {
-			child = root.Get(gjson.Escape(strings.NewReplacer("~1", "/", "~0", "~").Replace(decoded)))
-		}
-		root = child
-	}
-	return root
-}
-
 type signer struct {
-	root       gjson.Result
-	references []string
-	names      []string
+	document
+	references []string          // in the order in which they were met
+	names      map[string]string // by reference
+	taken      map[string]bool
 }
 
 func (s *signer) describe(node schema, name string) string {
@@ -100,9 +57,9 @@ func (s *signer) typeOf(node schema) string {
 	case node.Type == gjson.False:
 		return "never"
 	case node.has("const"):
-		own = []string{compact(node.keywords["const"])}
-	case node.keywords["enum"].IsArray():
-		for _, value := range node.keywords["enum"].Array() {
+		own = []string{compact(node.get("const"))}
+	case node.get("enum").IsArray():
+		for _, value := range node.get("enum").Array() {
 			own = append(own, compact(value))
 		}
 	default:
@@ -129,13 +86,13 @@ func (s *signer) typeOf(node schema) string {
 func (s *signer) kind(kind string, node schema) string {
 	switch kind {
 	case "object":
-		if fields := s.fields(node); fields != "" || node.keywords["additionalProperties"].Type == gjson.False && node.has("additionalProperties") {
+		if fields := s.fields(node); fields != "" || node.get("additionalProperties").Type == gjson.False && node.has("additionalProperties") {
 			return "{" + fields + "}"
 		}
 	case "array":
-		items, tuple := node.keywords["items"], node.keywords["prefixItems"]
+		items, tuple := node.get("items"), node.get("prefixItems")
 		if items.IsArray() {
-			items, tuple = node.keywords["additionalItems"], items
+			items, tuple = node.get("additionalItems"), items
 		}
 		if !tuple.IsArray() {
 			return s.grouped(items) + "[]"
@@ -156,7 +113,7 @@ func (s *signer) grouped(part gjson.Result) string {
 		return "any"
 	}
 	text, notes := s.typeOf(node), s.notes(node, "")
-	isCompound := node.keywords["type"].IsArray() || len(node.keywords["enum"].Array()) > 1 ||
+	isCompound := node.get("type").IsArray() || len(node.get("enum").Array()) > 1 ||
 		node.has("anyOf") || node.has("oneOf") || node.has("allOf") || node.has("$ref") && node.has("type")
 	if notes != "" || isCompound {
 		return "(" + text + notes + ")"
@@ -174,12 +131,12 @@ func (s *signer) each(list gjson.Result) []string {
 
 func (s *signer) alternatives(node schema) []string {
 	var parts []string
-	if reference := node.keywords["$ref"].Str; reference != "" {
+	if reference := node.get("$ref").Str; reference != "" {
 		parts = append(parts, s.refer(reference))
 	}
-	parts = append(parts, s.each(node.keywords["allOf"])...)
+	parts = append(parts, s.each(node.get("allOf"))...)
 	for _, keyword := range []string{"anyOf", "oneOf"} {
-		if members := s.each(node.keywords[keyword]); len(members) > 0 {
+		if members := s.each(node.get(keyword)); len(members) > 0 {
 			parts = append(parts, strings.Join(members, "|"))
 		}
 	}
@@ -187,43 +144,45 @@ func (s *signer) alternatives(node schema) []string {
 }
 
 func (s *signer) refer(reference string) string {
-	if i := slices.Index(s.references, reference); i >= 0 {
-		return s.names[i]
+	if name, met := s.names[reference]; met {
+		return name
 	}
-	if !resolve(s.root, reference).Exists() {
+	if !s.resolve(reference).Exists() {
 		return "unknown"
 	}
 	name := config.Identifier(reference[strings.LastIndexByte(reference, '/')+1:])
 	if reference == "#" {
 		name = "Arguments"
 	}
-	if slices.Contains(s.names, name) {
+	if s.taken[name] {
 		name += fmt.Sprint(len(s.names))
 	}
-	s.references, s.names = append(s.references, reference), append(s.names, name)
+	s.references, s.names[reference], s.taken[name] = append(s.references, reference), name, true
 	return name
 }
 
 func (s *signer) fields(node schema) string {
 	var fields []string
-	missing := node.texts("required")
-	for key, property := range node.keywords["properties"].ForEach {
+	missing := setOf(node.get("required"))
+	for key, property := range node.get("properties").ForEach {
 		name, mark := key.Str, "?"
-		if i := slices.Index(missing, name); i >= 0 {
-			missing, mark = slices.Delete(missing, i, i+1), ""
+		if missing[name] {
+			missing[name], mark = false, ""
 		}
 		if name == "" || strings.ContainsAny(name, " ,:?\"(){}\n") {
 			name = key.Raw
 		}
 		fields = append(fields, name+mark+": "+s.describe(readSchema(property), key.Str))
 	}
-	for _, name := range missing {
-		fields = append(fields, name+": any")
+	for _, name := range node.texts("required") {
+		if missing[name] {
+			fields = append(fields, name+": any")
+		}
 	}
-	for pattern, property := range node.keywords["patternProperties"].ForEach {
+	for pattern, property := range node.get("patternProperties").ForEach {
 		fields = append(fields, "[/"+pattern.Str+"/]: "+s.describe(readSchema(property), ""))
 	}
-	if others := node.keywords["additionalProperties"]; others.IsObject() || others.Type == gjson.True {
+	if others := node.get("additionalProperties"); others.IsObject() || others.Type == gjson.True {
 		fields = append(fields, "[key]: "+s.describe(readSchema(others), ""))
 	}
 	return strings.Join(fields, ", ")
@@ -236,18 +195,18 @@ var shownElsewhere = strings.Fields("type enum const properties patternPropertie
 // notes returns a node's constraints, default and description.
 func (s *signer) notes(node schema, name string) string {
 	var text strings.Builder
-	for _, keyword := range node.order {
+	for _, m := range node.members {
 		// Zod bounds every integer by the largest safe one, which tells the model nothing.
-		if value := node.keywords[keyword]; !slices.Contains(shownElsewhere, keyword) && strings.TrimPrefix(value.Raw, "-") != "9007199254740991" {
-			text.WriteString(" " + keyword + ":" + compact(value))
+		if !slices.Contains(shownElsewhere, m.key) && strings.TrimPrefix(m.raw, "-") != "9007199254740991" {
+			text.WriteString(" " + m.key + ":" + compact(gjson.Parse(m.raw)))
 		}
 	}
 	if node.has("default") {
-		text.WriteString(" =" + compact(node.keywords["default"]))
+		text.WriteString(" =" + compact(node.get("default")))
 	}
-	description := strings.TrimSpace(node.keywords["description"].Str)
+	description := strings.TrimSpace(node.get("description").Str)
 	// Pydantic gives each field a title that repeats its name.
-	if title := node.keywords["title"].Str; description == "" && node.Raw != s.root.Raw && !strings.EqualFold(config.Identifier(title), config.Identifier(name)) {
+	if title := node.get("title").Str; description == "" && node.Raw != s.root.Raw && !strings.EqualFold(config.Identifier(title), config.Identifier(name)) {
 		description = title
 	}
 	if description != "" {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,22 +28,22 @@ func (t *Tool) StrictReason() string {
 
 func strictReason(value gjson.Result) string {
 	node := readSchema(value)
-	for _, keyword := range node.order {
-		if keyword == "default" {
+	for _, m := range node.members {
+		if m.key == "default" {
 			return "default-value"
-		} else if !slices.Contains(strictKeywords, keyword) {
+		} else if !slices.Contains(strictKeywords, m.key) {
 			return "unsupported-keyword"
 		}
 	}
-	switch kind := node.keywords["type"]; {
+	switch kind := node.get("type"); {
 	case kind.IsArray():
 		return "union-type"
 	case !slices.Contains(jsonTypes, kind.Str):
 		return "invalid-schema"
-	case node.has("additionalProperties") && node.keywords["additionalProperties"].Raw != "false":
+	case node.has("additionalProperties") && node.get("additionalProperties").Raw != "false":
 		return "unsupported-keyword"
 	case kind.Str == "array":
-		return strictReason(node.keywords["items"])
+		return strictReason(node.get("items"))
 	case kind.Str == "object":
 		return strictObjectReason(node)
 	}
@@ -50,16 +51,19 @@ func strictReason(value gjson.Result) string {
 }
 
 func strictObjectReason(node schema) string {
-	properties, required := readSchema(node.keywords["properties"]), node.texts("required")
+	properties, required := readSchema(node.get("properties")), setOf(node.get("required"))
+	undescribed := maps.Clone(required)
+	for _, property := range properties.members {
+		delete(undescribed, property.key)
+	}
 	switch {
-	case !properties.IsObject(), node.has("required") && !node.keywords["required"].IsArray(),
-		slices.ContainsFunc(required, func(name string) bool { return !properties.has(name) }):
+	case !properties.IsObject(), node.has("required") && !node.get("required").IsArray(), len(undescribed) > 0:
 		return "invalid-schema"
-	case slices.ContainsFunc(properties.order, func(name string) bool { return !slices.Contains(required, name) }):
+	case slices.ContainsFunc(properties.members, func(property member) bool { return !required[property.key] }):
 		return "optional-properties"
 	}
-	for _, name := range properties.order {
-		if reason := strictReason(properties.keywords[name]); reason != Eligible {
+	for _, property := range properties.members {
+		if reason := strictReason(gjson.Parse(property.raw)); reason != Eligible {
 			return reason
 		}
 	}
