@@ -49,6 +49,32 @@ func (d *Document) SetServer(server *Server) error {
 	return err
 }
 
+// AddServers writes the entries whose names this file does not have yet.
+func (d *Document) AddServers(servers []*Server) error {
+	roots, taken := append(d.serverRoots(), serverRoots[0]), map[string]bool{}
+	for _, root := range roots {
+		for key := range d.At(root...).ForEach {
+			taken[Identifier(key.Str)] = true
+		}
+	}
+	var added []newMember
+	for _, server := range servers {
+		if !taken[Identifier(server.Name)] {
+			added = append(added, newMember{server.Name, json.RawMessage(server.JSON)})
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	// The first makes sure of the object. The others go in at once, since each edit parses the file again.
+	path := append(slices.Clone(roots[0]), added[0].key)
+	if err := d.Set(path, added[0].value); err != nil || len(added) == 1 {
+		return err
+	}
+	object, _, _ := d.find(path)
+	return d.insert(object, added[1:]...)
+}
+
 // ReplaceServers makes a JSON object this file's only servers. Its other keys stay.
 func (d *Document) ReplaceServers(servers string) error {
 	roots := append(d.serverRoots(), serverRoots[0])

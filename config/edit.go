@@ -47,7 +47,7 @@ func (d *Document) Set(path []string, value any) error {
 		value = map[string]any{missing[i]: value}
 	}
 	if len(missing) > 0 {
-		return d.insert(parent, missing[0], value)
+		return d.insert(parent, newMember{missing[0], value})
 	}
 	member := members(parent)[index]
 	text, err := d.format(value, d.indentAt(member.Name.StartOffset))
@@ -110,8 +110,13 @@ func members(value *hujson.Value) []hujson.ObjectMember {
 	return nil
 }
 
-// insert appends a member after the object's last member and comment.
-func (d *Document) insert(object *hujson.Value, key string, value any) error {
+type newMember struct {
+	key   string
+	value any
+}
+
+// insert appends members after the object's last member and comment.
+func (d *Document) insert(object *hujson.Value, added ...newMember) error {
 	all, brace := members(object), object.EndOffset-1
 	at := len(strings.TrimRight(d.text[:brace], " \t\r\n"))
 	before, after := d.text[:at], d.text[at:]
@@ -132,12 +137,16 @@ func (d *Document) insert(object *hujson.Value, key string, value any) error {
 	} else if onOneLine {
 		after = d.newline() + outer + d.text[brace:]
 	}
-	name, _ := d.format(key, "")
-	text, err := d.format(value, indent)
-	if err != nil {
-		return err
+	texts := make([]string, len(added))
+	for i, member := range added {
+		name, _ := d.format(member.key, "")
+		text, err := d.format(member.value, indent)
+		if err != nil {
+			return err
+		}
+		texts[i] = lead + name + ": " + text
 	}
-	return d.parse(before + lead + name + ": " + text + after)
+	return d.parse(before + strings.Join(texts, ",") + after)
 }
 
 func (d *Document) format(value any, indent string) (string, error) {

@@ -104,6 +104,26 @@ func TestADeletionChangesNothingElse(t *testing.T) {
 	})
 }
 
+func TestAddingServersKeepsThoseThatAreThere(t *testing.T) {
+	comment := regexp.MustCompile(`c\d+`)
+	rapid.Check(t, func(t *rapid.T) {
+		doc, want := decoded(t, []byte(messyFile(t)))
+		comments := comment.FindAllString(doc.text, -1)
+		var servers []*Server
+		for _, name := range []string{"a", "new", "newer", "newest"}[:rapid.IntRange(0, 4).Draw(t, "count")] {
+			if servers = append(servers, &Server{Name: name, JSON: `{"command":"added"}`}); want[name] == nil {
+				want[name] = map[string]any{"command": "added"}
+			}
+		}
+		if err := doc.AddServers(servers); err != nil {
+			t.Fatal(err)
+		}
+		if _, got := decoded(t, []byte(doc.text)); !reflect.DeepEqual(got, want) || !slices.Equal(comment.FindAllString(doc.text, -1), comments) {
+			t.Fatalf("got %q", doc.text)
+		}
+	})
+}
+
 func TestAnEditLooksAsAPersonWouldHaveTypedIt(t *testing.T) {
 	doc, _ := ParseDocument("", []byte("{\r\n\t\"mcpServers\": {\r\n\t\t\"a\": {\r\n\t\t\t\"command\": \"x\" // mine\r\n\t\t},\r\n\t\t\"b\": {}\r\n\t}\r\n}"))
 	_ = doc.SetEnabled("a", false)
