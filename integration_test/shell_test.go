@@ -54,6 +54,14 @@ func TestShellConventions(t *testing.T) {
 	w.Has(w.Shell(1, "remove", "notes").Err, "no server named")
 }
 
+func TestListDoesNotRunEveryServerAtOnce(t *testing.T) {
+	w := world(t)
+	w.Script("last", `while ! [ -e `+w.Dir+`/ended ]; do sleep 0.02; done; exec `+MockServer)
+	w.Script("first", MockServer+`; touch `+w.Dir+`/ended`)
+	w.Servers(J{"first": J{"command": "first"}, "last": J{"command": "last"}})
+	w.Equal(gjson.Get(w.Shell(0, "list", "--json").Out, "servers.#.state").Raw, `["connected","connected"]`)
+}
+
 func TestDoctor(t *testing.T) {
 	w := world(t)
 	_, address := protected(w)

@@ -38,7 +38,7 @@ func Shell(ctx context.Context, env environ.Env, terminal *Terminal, args []stri
 	var opened *session.Session
 	r := &run{ctx: ctx, out: terminal.Out, terminal: terminal, session: sync.OnceValue(func() *session.Session {
 		opened = session.Open(env, protocol.Start{HasUI: terminal.InIsTTY && terminal.ErrIsTTY}, terminal, false)
-		opened.Uncut = true
+		opened.InShell = true
 		return opened
 	})}
 	root := r.root("pi-mcp")

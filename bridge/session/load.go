@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -152,20 +151,4 @@ func (s *Session) Refresh(ctx context.Context) string {
 		lines = append(lines, "This project's own servers are off until the user trusts them, with /mcp trust.")
 	}
 	return strings.Join(append(lines, "The config was read again. Load a server again before calling it."), "\n")
-}
-
-// Check really connects to the named servers, or to all, and lists their tools. It stops those that it had to start.
-func (s *Session) Check(ctx context.Context, only []string) {
-	eachAtOnce(s.where(func(m *member) bool { return m.usable() && (len(only) == 0 || slices.Contains(only, m.name())) }), func(m *member) {
-		phase := m.Known().Phase
-		if _, err := m.Relist(ctx); err != nil {
-			return
-		}
-		brief, cancel := context.WithTimeout(ctx, 2*time.Second)
-		defer cancel()
-		_, _ = m.Prompts(brief) // for the cache, so that they are slash commands from a session's start
-		if s.holds && phase != mcpclient.Connected && phase != mcpclient.Connecting && !m.Entry().KeepAlive {
-			m.Rest()
-		}
-	})
 }

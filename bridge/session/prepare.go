@@ -128,28 +128,3 @@ func (s *Session) newsLocked() string {
 	}
 	return "These MCP servers were unavailable when last checked: " + strings.Join(down, ", ")
 }
-
-// probeAtStart finds unreachable servers, and the prompts that the cache knows of, without starting any.
-func (s *Session) probeAtStart() {
-	for _, m := range s.where((*member).usable) {
-		m.Status()
-	}
-	s.change(func() {})
-	s.Probe(s.life)
-	var lines []string
-	for _, m := range s.where(func(m *member) bool { return m.usable() && !s.declaresLocked(m) }) {
-		if status := m.Known(); status.Phase == mcpclient.Failed {
-			lines = append(lines, fmt.Sprintf("  %s: %s", m.name(), plain.Summary(status.Err.Error(), 300)))
-		}
-	}
-	if len(lines) > 0 && s.life.Err() == nil {
-		s.Notice("warning", "MCP servers that are unreachable (see /mcp):\n"+strings.Join(lines, "\n"))
-	}
-}
-
-// Probe checks each idle server, and starts none.
-func (s *Session) Probe(ctx context.Context) {
-	eachAtOnce(s.where(func(m *member) bool { return m.usable() && m.Known().Phase == mcpclient.Idle }), func(m *member) {
-		_ = m.Probe(ctx) // the outcome is in its status
-	})
-}

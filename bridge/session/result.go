@@ -45,7 +45,7 @@ func (s *Session) present(blocks []output.Block, m *member, call protocol.Call) 
 	if call.Server != "" {
 		origin.Tool, result.Details.Tool = catalog.FullName(call.Server, call.Tool), call.Tool
 	}
-	if s.Uncut {
+	if s.InShell {
 		own = output.Limits{Bytes: 1 << 30, Lines: 1 << 30}
 	}
 	blocks, result.Details.Cut = s.Keeper.Limit(blocks, own, origin)

@@ -90,6 +90,9 @@ func (s *Session) rowLocked(m *member) protocol.Server {
 		row.State, row.Reason = Blocked, m.blocked
 	default:
 		status := m.Status()
+		if status.Phase == mcpclient.Idle && m.passedCheck.Load() {
+			status.Phase = mcpclient.Connected
+		}
 		row.State, row.Protocol = string(status.Phase), status.Overview.Protocol
 		if status.Phase == mcpclient.NeedsSignIn || status.Phase == mcpclient.Failed {
 			row.Reason = withNextStep(m, status.Err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"pi-mcp/bridge/protocol"
 	"pi-mcp/config"
@@ -31,7 +32,8 @@ type Session struct {
 	Env    environ.Env
 	Pool   *mcpclient.Pool
 	Keeper *output.Keeper
-	Uncut  bool // results go to a file or a pipe, not to a model; set before the first call
+	// InShell says that the process ends after one command, whose results go to no model. It is set before the first call.
+	InShell bool
 
 	start        protocol.Start
 	wantedByFlag []string
@@ -52,13 +54,16 @@ type Session struct {
 	flags    *config.Document          // changes to registered servers, which last for this session
 	told     map[string]bool           // notices that were shown
 	prepared bool
+	sweeps   int  // that are under way
+	behind   bool // a sweep has held back a change
 	held     registry
 }
 
 // member is a configured server, and what this session has done with it.
 type member struct {
 	*mcpclient.Server
-	blocked string // by policy
+	blocked     string      // by policy
+	passedCheck atomic.Bool // in the shell, where it is stopped at once
 
 	loaded    bool
 	shown     *catalog.Catalog // what the model was last told
@@ -139,10 +144,20 @@ func (s *Session) change(apply func()) {
 	defer s.mu.Unlock()
 	if apply(); s.holds && s.life.Err() == nil {
 		s.syncLocked()
+		s.behind = false
 	}
 }
 
-func (s *Session) serverChanged(*mcpclient.Server) { s.change(func() {}) }
+func (s *Session) serverChanged(server *mcpclient.Server) {
+	inUse := func(m *member) bool { return m.Server == server && (m.loaded || m.reached || s.declaresLocked(m)) }
+	s.mu.Lock()
+	canWait := !s.holds || s.sweeps > 0 && !slices.ContainsFunc(s.members, inUse)
+	s.behind = s.behind || canWait
+	s.mu.Unlock()
+	if !canWait {
+		s.change(func() {})
+	}
+}
 
 // where returns the members that pass a test, which runs under the lock.
 func (s *Session) where(test func(*member) bool) []*member {
