@@ -3,18 +3,41 @@ package bridge
 import (
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
 
 	"pi-mcp/bridge/protocol"
 )
 
 // recycle lets the next large result reuse the memory of this one. Fresh pages cost more than a collection of so small a heap.
 func recycle(result protocol.Result) {
-	if cut := result.Details.Cut; cut != nil && cut.Bytes > 2<<20 {
+	if cut := result.Details.Cut; cut != nil && cut.Bytes > 256<<10 {
 		go runtime.GC()
 	}
 }
 
-// releaseMemory hands back to the system what a large result, or the start, took.
+// tidier hands back to the system, in the first lull, what a large result or the start took.
+type tidier struct {
+	timer     *time.Timer
+	allocated atomic.Uint64 // in all, by the last time
+}
+
+func newTidier() *tidier {
+	t := &tidier{}
+	t.timer = time.AfterFunc(time.Hour, func() {
+		const worthIt = 1 << 20 // below that, the next call would only have to fetch the pages again
+		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		if metrics.Read(sample); sample[0].Value.Uint64()-t.allocated.Load() > worthIt {
+			t.allocated.Store(sample[0].Value.Uint64())
+			releaseMemory()
+		}
+	})
+	return t
+}
+
+func (t *tidier) awaitLull() { t.timer.Reset(250 * time.Millisecond) }
+
 func releaseMemory() {
 	runtime.GC() // pools are emptied by the second collection
 	debug.FreeOSMemory()

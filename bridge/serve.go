@@ -12,7 +12,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -30,7 +29,7 @@ type server struct {
 	env      environ.Env
 	life     context.Context
 	requests sync.WaitGroup
-	quiet    *time.Timer
+	tidier   *tidier
 
 	reading  sync.Mutex
 	session  *session.Session
@@ -44,9 +43,8 @@ type server struct {
 func Serve(ctx context.Context, env environ.Env, in, out *os.File) {
 	life, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &server{env: env, life: life, in: pipe.Inherited(in), wire: &wire{out: pipe.Inherited(out), broken: stop, inputOver: make(chan struct{}), waiting: map[string]chan rawjson.Value{}}}
-	s.quiet = time.AfterFunc(time.Hour, releaseMemory)
-	defer s.quiet.Stop()
+	s := &server{env: env, life: life, tidier: newTidier(), in: pipe.Inherited(in), wire: &wire{out: pipe.Inherited(out), broken: stop, inputOver: make(chan struct{}), waiting: map[string]chan rawjson.Value{}}}
+	defer s.tidier.timer.Stop()
 	go s.read()
 	select {
 	case <-s.inputOver:
@@ -128,6 +126,7 @@ func (s *server) start(id, params json.RawMessage) {
 		}
 		s.session, s.attached = session.Open(s.env, start, s.wire, true), start.Attached
 		s.send(message{ID: id, Result: protocol.Started{Version: s.env.Version}})
+		s.tidier.awaitLull()
 	}
 }
 
@@ -161,7 +160,7 @@ func (s *server) dispatch(id json.RawMessage, method method, params json.RawMess
 		if id != nil && s.life.Err() == nil {
 			s.send(message{ID: id, Result: result, Error: err})
 		}
-		s.quiet.Reset(2 * time.Second)
+		s.tidier.awaitLull()
 	})
 }
 

@@ -14,8 +14,12 @@ import (
 // isSecretName reports whether a variable, header, flag or parameter of that name is likely to hold a secret.
 func isSecretName(name string) bool {
 	name = strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
+	return strings.HasSuffix(name, "_pat") || hintsAtSecret(name)
+}
+
+func hintsAtSecret(lowerCase string) bool {
 	hints := []string{"token", "secret", "pass", "key", "auth", "credential", "cookie", "bearer", "signature"}
-	return strings.HasSuffix(name, "_pat") || slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(name, hint) })
+	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lowerCase, hint) })
 }
 
 // looksLikeKey spots a credential by its form: a long run of mixed letters and digits.
@@ -90,6 +94,9 @@ var (
 
 // maskAssignments hides the value after each secret's name in a flag, a header, a connection string or JSON.
 func maskAssignments(word string, found func(...string)) (masked string) {
+	if lower := strings.ToLower(word); !hintsAtSecret(lower) && !strings.Contains(lower, "_pat") { // regexp is slow, and this runs for each server at each start
+		return word
+	}
 	for {
 		match := assignment().FindStringSubmatchIndex(word)
 		if match == nil {
