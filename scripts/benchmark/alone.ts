@@ -1,6 +1,7 @@
 // Figures that have no peer: the bridge and the shell, on their own.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fiveReal, type Kind, MARK, mock, mocks, resultFile } from "./inputs.ts";
@@ -67,8 +68,11 @@ export async function measureAlone(record: Record): Promise<void> {
 			record(`Bridge: mcp_load on ${tools} cached tools, ms`, (await call("mcp_load", { server: "s0" }, `${tools} tools`)).took);
 		});
 	}
-	for (const count of [20, 200]) {
+	for (const count of [20, 200, 2000]) {
 		const home = warmHome(mocks(count, 12));
+		const others = Object.entries(mocks(count, 12)).map(([name, entry]) => [`cursor-${name}`, entry]);
+		mkdirSync(join(home.dir, ".cursor"));
+		writeFileSync(join(home.dir, ".cursor", "mcp.json"), JSON.stringify({ mcpServers: Object.fromEntries(others) }));
 		const lines = [
 			"--version",
 			"list",
@@ -79,13 +83,22 @@ export async function measureAlone(record: Record): Promise<void> {
 			"add new -- true",
 			"disable new",
 		];
-		for (const line of [...lines, "remove new", "backup", "profile save p", "profile load p --yes", "import", "logs", "status"]) {
+		for (const line of [
+			...lines,
+			"remove new",
+			"backup",
+			"profile save p",
+			"profile load p --yes",
+			"logs",
+			"status",
+			"import --yes",
+		]) {
 			record(`Shell, ${count} servers: ${line}, ms`, shell(home, ...line.split(" ")));
 		}
 	}
 }
 
-/** mcp_load's text as a share of the server's minified tools/list. A server's instructions are in neither. */
+/** mcp_load's text as a share of the server's minified tools/list. That list lacks the server's instructions. */
 export async function measureTokens(record: Record): Promise<void> {
 	await withBridge(newHome({ mcpServers: fiveReal }), async (call) => {
 		for (const name of ["everything", "files", "memory"]) {

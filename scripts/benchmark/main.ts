@@ -13,33 +13,37 @@ const { values: options } = parseArgs({
 	options: { runs: { type: "string", default: "5" }, wide: { type: "boolean" }, only: { type: "string", default: "" } },
 });
 const runs = Number(options.runs);
+const launches = 4 * runs;
 const wanted = (label: string): boolean => new RegExp(options.only, "i").test(label);
 
 async function compare(workload: Workload): Promise<void> {
 	const servers = await workload.servers();
 	const bareHome = newHome({}, bare.settings);
-	const entrants = [builtin, adapter, ours].map((subject) => {
+	const entrants = [builtin, adapter, workload.instead ?? ours].map((subject) => {
 		const home = newHome(subject.config(servers, workload.direct ?? false), subject.settings);
 		workload.prepare?.(home);
 		return { subject, home, plan: workload.plan(subject), values: workload.metrics.map((): number[] => []) };
 	});
 	const idle: Plan = { steps: [], memory: entrants[0]?.plan.memory };
 	// Two rounds that do not count fill every cache. The order turns with each round.
-	for (let round = -2; round < runs; round++) {
+	for (let round = -2; round < (workload.noisy ? launches : runs); round++) {
 		const baseline = await runPi(bareHome, [], idle);
-		for (const [i] of entrants.entries()) {
-			const { subject, home, plan, values } = entrants[(i + round + 3) % 3] as (typeof entrants)[number];
-			const agent = join(home.dir, ".pi", "agent");
-			for (const name of workload.cold ? readdirSync(agent) : [])
-				if (name.includes("cache")) rmSync(join(agent, name), { recursive: true });
-			try {
-				const found = await runPi(home, subject.flags, round === -2 ? { steps: [], memory: true } : plan);
-				if (round >= 0) for (const [m, metric] of workload.metrics.entries()) values[m]?.push(metric.read(found, baseline, plan));
-			} catch (error) {
-				console.error(`${subject.name}, ${workload.metrics[0]?.label}: ${error}`);
-				if (subject === ours) process.exitCode = 1;
-			}
-		}
+		const first = (round + 3) % 3;
+		await Promise.all(
+			[...entrants.slice(first), ...entrants.slice(0, first)].map(async ({ subject, home, plan, values }) => {
+				const agent = join(home.dir, ".pi", "agent");
+				for (const name of workload.cold ? readdirSync(agent) : [])
+					if (name.includes("cache")) rmSync(join(agent, name), { recursive: true });
+				try {
+					const found = await runPi(home, subject.flags, round === -2 ? { steps: [], memory: true } : plan);
+					if (round >= 0)
+						for (const [m, metric] of workload.metrics.entries()) values[m]?.push(metric.read(found, baseline, plan));
+				} catch (error) {
+					console.error(`${subject.name}, ${workload.metrics[0]?.label}: ${error}`);
+					if (subject.name === ours.name) process.exitCode = 1;
+				}
+			}),
+		);
 	}
 	for (const [m, { label, goal }] of workload.metrics.entries()) {
 		const [first = [], second = [], own = []] = entrants.map(({ values }) => values[m]);
@@ -52,7 +56,7 @@ async function compare(workload: Workload): Promise<void> {
 }
 
 console.log(
-	`${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}, medians of ${runs} interleaved runs (lowest–highest)`,
+	`${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}, medians of ${runs} interleaved runs, or ${launches} for times from launch (lowest–highest)`,
 );
 const columns = ["Work", builtin.name, adapter.name, ours.name, "Better peer ÷ pi-mcp"];
 for (const workloads of options.wide ? [table, wider] : [table]) {

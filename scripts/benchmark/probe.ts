@@ -1,4 +1,5 @@
 // Runs inside Pi: a scripted model that times each step. The plan is in BENCH_PLAN, and the findings go to BENCH_OUT.
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { fauxAssistantMessage, fauxProvider, fauxToolCall, getCurrentSystemPrompt, getCurrentTools } from "@earendil-works/pi-ai";
@@ -54,6 +55,10 @@ export default function (pi: ExtensionAPI): void {
 		}
 		faux.appendResponses([respond]);
 		const step = plan.steps[found.steps.length];
+		if (step?.yields) {
+			process.send?.("waiting");
+			await once(process, "message");
+		}
 		if (step?.settle || (!step && plan.memory)) await settle();
 		if (!step) {
 			const all = plan.memory ? descendants(process.pid) : [];

@@ -19,6 +19,8 @@ export interface Step {
 	expect: string;
 	settle?: boolean;
 	timed?: boolean;
+	/** Before this step, every other Pi that is waiting gets a turn. */
+	yields?: boolean;
 }
 
 export interface Plan {
@@ -54,24 +56,45 @@ export function newHome(config: object, settings: object = {}): Home {
 	};
 }
 
+let lastTurn: Promise<void> = Promise.resolve();
+
+/** Waits until every earlier turn is over, so that one Pi works at a time. It returns the way to end this one. */
+async function takeTurn(): Promise<() => void> {
+	const earlier = lastTurn;
+	let end = (): void => {};
+	lastTurn = new Promise((resolve) => {
+		end = resolve;
+	});
+	await earlier;
+	return end;
+}
+
 export async function runPi(home: Home, flags: string[], plan: Plan): Promise<Findings> {
 	const [planFile, outFile] = [join(home.dir, "plan.json"), join(home.dir, "findings.json")];
 	writeFileSync(planFile, JSON.stringify(plan));
 	rmSync(outFile, { force: true });
 	const args = ["-p", "--no-session", "--model", "script/model", "-e", join(import.meta.dirname, "probe.ts"), ...flags, "go"];
+	let endTurn = await takeTurn();
 	const launch = Number(process.hrtime.bigint()) / 1e6;
 	const pi = spawn(join(packages, ".bin", "pi"), args, {
 		cwd: join(home.dir, "project"),
 		env: { ...home.env, BENCH_PLAN: planFile, BENCH_OUT: outFile, BENCH_LAUNCH: String(launch) },
-		stdio: ["ignore", "ignore", "pipe"],
+		stdio: ["ignore", "ignore", "pipe", "ipc"],
 		timeout: 180_000,
 	});
 	let stderr = "";
-	pi.stderr.on("data", (chunk) => {
+	pi.on("message", async () => {
+		endTurn();
+		endTurn = await takeTurn();
+		if (pi.connected) pi.send("go on");
+		else endTurn();
+	});
+	pi.stderr?.on("data", (chunk) => {
 		stderr += chunk;
 	});
 	const [code] = await once(pi, "exit");
 	const ended = Number(process.hrtime.bigint()) / 1e6 - launch;
+	endTurn();
 	if (code !== 0) throw new Error(`Pi exited with ${code}: ${stderr.slice(0, 300)}`);
 	const found: Findings = JSON.parse(readFileSync(outFile, "utf8"));
 	for (const [i, step] of plan.steps.entries()) {

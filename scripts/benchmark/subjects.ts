@@ -65,3 +65,9 @@ export const ours: Subject = {
 	call: (server, tool, args, direct) =>
 		direct ? [identifier(`mcp__${server}__${tool}`), args] : ["mcp_call", { selector: `${server}.${tool}`, args }],
 };
+
+export const floor: Subject = {
+	...ours,
+	flags: ["-e", join(import.meta.dirname, "floor.ts")],
+	before: () => [],
+};

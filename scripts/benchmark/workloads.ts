@@ -2,7 +2,7 @@
 import { fiveReal, httpMock, type Kind, MARK, mock, mocks, resultFile, seedNpxCache, throughNpx } from "./inputs.ts";
 import { median } from "./report.ts";
 import type { Findings, Home, Plan, Servers } from "./run.ts";
-import type { Subject } from "./subjects.ts";
+import { floor, type Subject } from "./subjects.ts";
 
 export interface Metric {
 	label: string;
@@ -17,11 +17,16 @@ export interface Workload {
 	direct?: boolean;
 	/** Each run starts with no MCP caches. */
 	cold?: boolean;
+	/** Has several times the usual runs, as Pi's own start varies by more than the figure. */
+	noisy?: boolean;
+	/** Runs in pi-mcp's place. */
+	instead?: Subject;
 	prepare?(home: Home): void;
 	plan(subject: Subject): Plan;
 	metrics: Metric[];
 }
 
+const TURNS = 15;
 const MB = 1_000_000;
 const timedSteps = (found: Findings, plan: Plan): Findings["steps"] => found.steps.filter((_, i) => plan.steps[i]?.timed);
 const perCall = (label: string, goal?: number): Metric => ({
@@ -52,18 +57,20 @@ function smallCalls(
 	goal: number | undefined,
 	direct: boolean,
 	entry: () => object | Promise<object>,
-	atOnce = 1,
+	{ atOnce = 1, args = { text: MARK } }: { atOnce?: number; args?: object } = {},
 ): Workload {
 	return {
 		direct,
 		servers: async () => ({ s: await entry() }),
 		plan(subject) {
-			const call = subject.call("s", "echo", { text: MARK }, direct);
+			const call = subject.call("s", "echo", args, direct);
 			const count = call[0] === "codemode" ? 30 : Math.ceil(400 / atOnce) + 8;
 			const steps = Array.from({ length: count }, (_, i) => ({
 				calls: Array(atOnce).fill(call),
 				expect: MARK,
 				settle: i === 1,
+				// The machine's speed drifts within seconds, so the subjects take turns within a run.
+				yields: i > 1 && i % Math.ceil(count / TURNS) === 0,
 				timed: i >= count / 4,
 			}));
 			return { steps: [...subject.before("s", direct), ...steps] };
@@ -95,15 +102,21 @@ function largeResult(kind: Kind, bytes: number, metrics: Metric[], entry: () => 
 export const table: Workload[] = [
 	{
 		servers: () => fiveReal,
+		noisy: true,
+		plan: () => ({ steps: [] }),
+		metrics: [{ label: "5 real servers, none used: first request, ms", goal: 1 / 1.05, read: (found) => found.firstRequest }],
+	},
+	{
+		servers: () => fiveReal,
 		plan: () => ({ steps: [], memory: true }),
 		metrics: [
-			{ label: "5 real servers, none used: first request, ms", goal: 1 / 1.05, read: (found) => found.firstRequest },
 			added("same: +MiB, all processes", "memory", 1.25),
 			added("same: +prompt bytes, tools included", "promptBytes", 1.5),
 		],
 	},
 	{
 		servers: () => fiveReal,
+		noisy: true,
 		plan: oneCall("everything", { message: MARK }),
 		metrics: [toResult("5 real servers, one used: +ms from launch to result", 2)],
 	},
@@ -123,18 +136,21 @@ export const table: Workload[] = [
 	largeResult("prose", 10 * MB, [perCall("10 MB result, HTTP with SSE, ms", 2)], () => httpMock({ Stream: "\n" })),
 	{
 		servers: () => mocks(20, 100),
+		noisy: true,
+		plan: oneCall("s7", { text: MARK }),
+		metrics: [toResult("20 servers of 100 tools, one used: +ms to result", 5)],
+	},
+	{
+		servers: () => mocks(20, 100),
 		plan: oneCall("s7", { text: MARK }, true),
-		metrics: [
-			toResult("20 servers of 100 tools, one used: +ms to result", 5),
-			added("same: +MiB without the servers", "ownMemory", 3),
-			added("same: +prompt bytes", "promptBytes", 2),
-		],
+		metrics: [added("same: +MiB without the servers", "ownMemory", 3), added("same: +prompt bytes", "promptBytes", 2)],
 	},
 ];
 
 export const wider: Workload[] = [
 	{
 		cold: true,
+		noisy: true,
 		servers: () => fiveReal,
 		plan: oneCall("everything", { message: MARK }),
 		metrics: [
@@ -144,11 +160,20 @@ export const wider: Workload[] = [
 	},
 	{
 		servers: () => throughNpx,
+		noisy: true,
 		prepare: seedNpxCache,
 		plan: oneCall("everything", { message: MARK }),
 		metrics: [toResult("A server started by npx: +ms to result")],
 	},
-	smallCalls("64 direct calls at once, ms", undefined, true, mock, 64),
+	{
+		...smallCalls("Small call by the default route, with the floor in pi-mcp's place, ms", undefined, false, mock),
+		instead: floor,
+	},
+	smallCalls("Small direct call to a real server, ms", undefined, true, () => fiveReal.everything as object, {
+		args: { message: MARK },
+	}),
+	smallCalls("Small direct call, HTTP with SSE, ms", undefined, true, () => httpMock({ Stream: "\n" })),
+	smallCalls("64 direct calls at once, ms", undefined, true, mock, { atOnce: 64 }),
 	...(["json", "escapes", "unicode"] as const).flatMap((kind) =>
 		[1, 10].map((size) =>
 			largeResult(kind, size * MB, [
@@ -159,6 +184,7 @@ export const wider: Workload[] = [
 	...[0.3, 3].map((size) => largeResult("image", size * MB, [perCall(`${size} MB image, ms`)])),
 	{
 		servers: () => mocks(200, 12),
+		noisy: true,
 		plan: oneCall("s7", { text: MARK }),
 		metrics: [toResult("200 servers, one used: +ms to result"), added("same: +prompt bytes", "promptBytes")],
 	},
