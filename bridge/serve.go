@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -19,9 +20,13 @@ import (
 	"pi-mcp/bridge/session"
 	"pi-mcp/config/environ"
 	"pi-mcp/config/suggest"
+	"pi-mcp/mcpclient/cores"
 	"pi-mcp/mcpclient/pipe"
 	"pi-mcp/mcpclient/rawjson"
 )
+
+// crowd is the most requests that one core serves.
+const crowd = 3
 
 type server struct {
 	*wire
@@ -29,6 +34,7 @@ type server struct {
 	env      environ.Env
 	life     context.Context
 	requests sync.WaitGroup
+	underWay atomic.Int32
 	tidier   *tidier
 
 	reading  sync.Mutex
@@ -41,6 +47,7 @@ type server struct {
 
 // Serve returns when its input has ended or ctx has, and every server is gone.
 func Serve(ctx context.Context, env environ.Env, in, out *os.File) {
+	cores.Ration()
 	life, stop := context.WithCancel(ctx)
 	defer stop()
 	s := &server{env: env, life: life, tidier: newTidier(), in: pipe.Inherited(in), wire: &wire{out: pipe.Inherited(out), broken: stop, inputOver: make(chan struct{}), waiting: map[string]chan rawjson.Value{}}}
@@ -152,6 +159,10 @@ func (s *server) dispatch(id json.RawMessage, method method, params json.RawMess
 		growStack()
 		defer close(answered)
 		defer cancel()
+		defer s.underWay.Add(-1)
+		if s.underWay.Add(1) > crowd {
+			defer cores.Borrow()()
+		}
 		if ahead != nil {
 			<-ahead
 		}
@@ -159,8 +170,8 @@ func (s *server) dispatch(id json.RawMessage, method method, params json.RawMess
 		s.running.Delete(string(id))
 		if id != nil && s.life.Err() == nil {
 			s.send(message{ID: id, Result: result, Error: err})
+			s.tidier.awaitLull()
 		}
-		s.tidier.awaitLull()
 	})
 }
 

@@ -19,7 +19,8 @@ output/store mcpclient/catalog mcpclient/remote mcpclient/stdio
 trust mcpclient/rpc
 config
 config/safefile
-config/environ config/suggest output/plain mcpclient/rawjson mcpclient/pipe`
+config/environ config/suggest output/plain mcpclient/rawjson mcpclient/pipe
+mcpclient/cores`
 
 // homes says where an outside library may be used.
 var homes = map[string]string{

@@ -10,6 +10,7 @@ import (
 
 	"pi-mcp/config"
 	"pi-mcp/mcpclient/catalog"
+	"pi-mcp/mcpclient/cores"
 	"pi-mcp/mcpclient/oauth"
 	"pi-mcp/mcpclient/rpc"
 	"pi-mcp/output/plain"
@@ -232,7 +233,9 @@ func (s *Server) attemptLocked() (*attempt, error) {
 }
 
 func (s *Server) runAttempt(ctx context.Context, a *attempt) {
+	giveBack := cores.Borrow() // starting a process holds its core
 	c, listed, err := s.connect(ctx)
+	giveBack()
 	err = s.secrets.MaskError(s.blameEnvironment(err))
 	adopted := false
 	s.change(func() {

@@ -21,6 +21,7 @@ import (
 
 	"pi-mcp/config"
 	"pi-mcp/config/environ"
+	"pi-mcp/mcpclient/cores"
 	"pi-mcp/output/store"
 )
 
@@ -155,7 +156,11 @@ func (k *Keeper) enqueue(source *store.Source) {
 		k.queue = append(k.queue, *source)
 	}
 	if k.waiting == nil {
-		k.waiting = time.AfterFunc(lull, func() { inBackground(); k.drain() })
+		k.waiting = time.AfterFunc(lull, func() {
+			defer cores.Borrow()() // or calls would wait for a thread that the system puts last
+			inBackground()
+			k.drain()
+		})
 	} else if len(k.queue) < longestQueue {
 		k.waiting.Reset(lull)
 	}

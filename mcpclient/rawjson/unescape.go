@@ -6,6 +6,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"pi-mcp/mcpclient/cores"
 )
 
 const worthASecondCore = 256 << 10
@@ -19,6 +21,7 @@ func unescapeInHalves(text []byte) []byte {
 	if gap < 0 {
 		return unescape(text)
 	}
+	defer cores.Borrow()()
 	second := make(chan []byte)
 	go func() { second <- unescape(text[middle+gap:]) }()
 	return append(unescape(text[:middle+gap]), <-second...)
