@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"pi-mcp/config/environ"
 	"pi-mcp/config/safefile"
+	"pi-mcp/output/plain"
 )
 
 // Edit rereads a file under a lock, applies change and replaces the file atomically.
@@ -150,13 +150,11 @@ func (d *Document) insert(object *hujson.Value, added ...newMember) error {
 }
 
 func (d *Document) format(value any, indent string) (string, error) {
-	var compact bytes.Buffer
-	encoder := json.NewEncoder(&compact)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	compact, err := plain.Encode(value, "")
+	if err != nil {
 		return "", err
 	}
-	text := pretty.PrettyOptions(compact.Bytes(), &pretty.Options{Width: 100, Indent: d.indentUnit()})
+	text := pretty.PrettyOptions(compact, &pretty.Options{Width: 100, Indent: d.indentUnit()})
 	return strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", d.newline()+indent), nil
 }
 

@@ -3,7 +3,6 @@ package command
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -126,12 +125,8 @@ func (r *run) say(format string, args ...any) {
 }
 
 func (r *run) printJSON(value any) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(value) // only types that encode come here
-	_, _ = io.WriteString(r.out, plain.JSON(text.String()))
+	text, _ := plain.Encode(value, "  ") // only types that encode come here
+	_, _ = io.WriteString(r.out, plain.JSON(string(text)))
 }
 
 // spell returns a verb as it is typed here.

@@ -15,6 +15,7 @@ import (
 	"pi-mcp/config"
 	"pi-mcp/mcpclient"
 	"pi-mcp/output"
+	"pi-mcp/output/plain"
 )
 
 func offersResources(m *member) bool {
@@ -113,9 +114,6 @@ func (s *Session) readResource(ctx context.Context, call protocol.Call) protocol
 
 // encode is json.Marshal without the escapes meant for HTML, for values that cannot fail.
 func encode(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(text.Bytes())
+	text, _ := plain.Encode(value, "") // only types that encode come here
+	return bytes.TrimSpace(text)
 }

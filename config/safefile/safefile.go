@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +19,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"pi-mcp/config/environ"
+	"pi-mcp/output/plain"
 )
 
 // Hash returns the SHA-256 of data, in lower-case hex.
@@ -96,14 +96,11 @@ func Write(path string, data []byte) error {
 
 // WriteJSON writes a value as indented JSON.
 func WriteJSON(path string, value any) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "\t")
-	if err := encoder.Encode(value); err != nil {
+	text, err := plain.Encode(value, "\t")
+	if err != nil {
 		return err
 	}
-	return Write(path, text.Bytes())
+	return Write(path, text)
 }
 
 // Locked runs work while no other process does so for the same path.
