@@ -17,7 +17,7 @@ export interface Workload {
 	direct?: boolean;
 	/** Each run starts with no MCP caches. */
 	cold?: boolean;
-	/** Has several times the usual runs, as Pi's own start varies by more than the figure. */
+	/** Has several times the usual runs, as Pi's own start varies by more than the figures. */
 	noisy?: boolean;
 	/** Runs in pi-mcp's place. */
 	instead?: Subject;
@@ -103,13 +103,9 @@ export const table: Workload[] = [
 	{
 		servers: () => fiveReal,
 		noisy: true,
-		plan: () => ({ steps: [] }),
-		metrics: [{ label: "5 real servers, none used: first request, ms", goal: 1 / 1.05, read: (found) => found.firstRequest }],
-	},
-	{
-		servers: () => fiveReal,
 		plan: () => ({ steps: [], memory: true }),
 		metrics: [
+			{ label: "5 real servers, none used: first request, ms", goal: 1 / 1.05, read: (found) => found.firstRequest },
 			added("same: +MiB, all processes", "memory", 1.25),
 			added("same: +prompt bytes, tools included", "promptBytes", 1.5),
 		],
