@@ -25,12 +25,12 @@ import (
 	"pi-mcp/mcpclient/rawjson"
 )
 
-// crowd is the most requests that one core serves.
-const crowd = 3
+// input lets the file change beneath the reader of lines.
+type input struct{ *os.File }
 
 type server struct {
 	*wire
-	in       *pipe.End
+	in       *input
 	env      environ.Env
 	life     context.Context
 	requests sync.WaitGroup
@@ -47,10 +47,9 @@ type server struct {
 
 // Serve returns when its input has ended or ctx has, and every server is gone.
 func Serve(ctx context.Context, env environ.Env, in, out *os.File) {
-	cores.Ration()
 	life, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &server{env: env, life: life, tidier: newTidier(), in: pipe.Inherited(in), wire: &wire{out: pipe.Inherited(out), broken: stop, inputOver: make(chan struct{}), waiting: map[string]chan rawjson.Value{}}}
+	s := &server{env: env, life: life, tidier: newTidier(), in: &input{in}, wire: &wire{out: out, broken: stop, inputOver: make(chan struct{}), waiting: map[string]chan rawjson.Value{}}}
 	defer s.tidier.timer.Stop()
 	go s.read()
 	select {
@@ -128,12 +127,20 @@ func (s *server) start(id, params json.RawMessage) {
 		s.send(message{ID: id, Error: err})
 	} else {
 		if start.Attached {
-			s.in.Own()
-			s.out.Own()
+			s.ownStreams()
 		}
 		s.session, s.attached = session.Open(s.env, start, s.wire, true), start.Attached
 		s.send(message{ID: id, Result: protocol.Started{Version: s.env.Version}})
 		s.tidier.awaitLull()
+	}
+}
+
+// ownStreams is for streams that no other program shares. A reader that blocks would hold the one core.
+func (s *server) ownStreams() {
+	var polled bool
+	if s.in.File, polled = pipe.Polled(s.in.File); polled {
+		s.out, _ = pipe.Polled(s.out) // it may be the same socket
+		cores.Ration()
 	}
 }
 
@@ -160,7 +167,7 @@ func (s *server) dispatch(id json.RawMessage, method method, params json.RawMess
 		defer close(answered)
 		defer cancel()
 		defer s.underWay.Add(-1)
-		if s.underWay.Add(1) > crowd {
+		if s.underWay.Add(1) > 1 {
 			defer cores.Borrow()()
 		}
 		if ahead != nil {

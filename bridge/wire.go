@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 
 	"pi-mcp/bridge/protocol"
-	"pi-mcp/mcpclient/pipe"
 	"pi-mcp/mcpclient/rawjson"
 )
 
@@ -44,7 +44,7 @@ type wire struct {
 	inputOver chan struct{} // no answer can come any more
 
 	writing sync.Mutex
-	out     *pipe.End
+	out     *os.File
 
 	mu      sync.Mutex
 	lastID  int

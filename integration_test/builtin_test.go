@@ -85,11 +85,15 @@ func TestACallRunsAsItIsWhenItsTurnComes(t *testing.T) {
 		inTurn(Load("notes"), Use("notes.echo", J{"text": "just loaded"})),
 		Use("notes.echo", J{"text": "draft"}),
 		inTurn(Call("mcp_refresh", nil), Use("notes.echo", J{"text": "just unloaded"})),
+		inTurn(Load("notes"), Use("notes.echo", J{"text": "loaded again"})),
+		Call("write", J{"path": w.Path(Global), "content": JSON(J{"mcpServers": J{"notes": w.Mock("notes", mock.Options{Instructions: "new"})}})}),
+		inTurn(Call("mcp_refresh", nil), Load("notes"), Use("notes.echo", J{"text": "from the new entry"})),
 	).Requests
 	w.Has(r[1].Text(), "just loaded")
 	w.Equal(r[2].Text(), "edited")
 	w.Has(r[3].Text(), "notes is not loaded")
-	w.Equal(len(w.Journal("notes", "tools/call")), 2)
+	w.Has(r[6].Text(), "from the new entry")
+	w.Equal(len(w.Journal("notes", "tools/call")), 4)
 }
 
 func TestAHiddenToolIsUnreachable(t *testing.T) {

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -21,6 +22,14 @@ func TestAPipeIsAnsweredBeforeExit(t *testing.T) {
 	outcome := w.Finish(cmd)
 	w.Has(outcome.Out, `"id":1,"result"`, `"text":"waited"`)
 	w.Equal([]any{outcome.Code, outcome.Err, len(w.Processes(""))}, []any{0, "", 0})
+}
+
+func TestArgumentsStayOnOneLineForAnyReader(t *testing.T) {
+	w := world(t)
+	w.Servers(J{"notes": w.Mock("notes", mock.Options{})})
+	b := w.Bridge()
+	b.Request("tools/call", json.RawMessage(`{"tool":"notes.echo","args":"{\n\"text\":\"a\u2028b\u2029c\"\r\n}"}`))
+	w.Equal(w.Journal("notes", "tools/call")[0].Get("params.arguments").Raw, `{"text":"a\u2028b\u2029c"}`)
 }
 
 func TestANoisyServer(t *testing.T) {

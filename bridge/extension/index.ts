@@ -43,7 +43,7 @@ export default function mcp(pi: ExtensionAPI): void {
 		return prepared?.message ? { message: { customType: "mcp-init", content: prepared.message, display: false } } : undefined;
 	});
 
-	pi.on("message_update", (event) => session?.tools.overhear(event.assistantMessageEvent));
+	pi.on("message_update", (event, ctx) => session?.tools.overhear(event, ctx));
 	pi.on("tool_call", (event, ctx) => session?.tools.beforeCall(event, ctx));
 	pi.on("turn_end", () => session?.tools.endTurn());
 	pi.on("mcp_servers_change", () => session?.sidecar.notify("session/changed", {}));

@@ -37,6 +37,7 @@ export class Tools {
 	}
 
 	register({ target, ...tool }: Tool): void {
+		this.foreseen.clear(); // they may name a tool that is replaced now
 		const relay: Pick<ToolDefinition, "execute" | "prepareArguments"> =
 			tool.name === "mcp_call"
 				? { prepareArguments, execute: this.select.bind(this) }
@@ -45,10 +46,12 @@ export class Tools {
 	}
 
 	/** Has the sidecar get ready for a call while the model is still writing it, or what follows it. */
-	overhear(event: MessageUpdateEvent["assistantMessageEvent"]): void {
+	overhear({ assistantMessageEvent: event }: MessageUpdateEvent, ctx: ExtensionContext): void {
 		if (event.type === "toolcall_end" && event.toolCall.name === "mcp_call") {
 			const { id, arguments: input } = event.toolCall;
-			const resolved = this.sidecar.request("tools/resolve", { input, early: true }).catch((): Resolved => ({}));
+			const resolved = this.sidecar
+				.request("tools/resolve", { input, early: true }, { signal: ctx.signal })
+				.catch((): Resolved => ({}));
 			this.foreseen.set(id, { input: JSON.stringify(input), resolved });
 		}
 		const call = event.type === "toolcall_delta" ? event.partial.content[event.contentIndex] : undefined;

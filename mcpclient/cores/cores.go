@@ -1,4 +1,4 @@
-// Package cores keeps the sidecar on one core, but for bulk work.
+// Package cores keeps the sidecar on one core, but for bulk work and requests that overlap.
 //
 // With a core to spare, Go wakes a thread whenever one goroutine hands over to the next. A small call does so several
 // times, and has nothing for that thread to do.

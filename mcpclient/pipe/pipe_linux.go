@@ -1,10 +1,10 @@
+// Package pipe spares the pipes to Pi and to servers some wake-ups, where the system allows it.
 package pipe
 
 import (
 	"io/fs"
 	"os"
-	"syscall"
-	"unsafe"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,49 +14,29 @@ func Widen(childEnd *os.File) {
 	_, _ = unix.FcntlInt(childEnd.Fd(), unix.F_SETPIPE_SZ, 256<<10) // a refusal only costs speed
 }
 
-func directAccess(file *os.File) syscall.RawConn {
-	conn, _ := file.SyscallConn() // nil for a nil file
-	return conn
-}
-
-// unblocked puts a socket, which is what Node gives a child, under the runtime's poller.
-func unblocked(file *os.File) *os.File {
+// Polled puts an inherited socket, which is what Node gives a child, under the runtime's poller, so that a wait holds no core.
+// The change shows in every program that shares the socket. Any other file is returned as it is.
+func Polled(file *os.File) (_ *os.File, polled bool) {
+	if file.SetDeadline(time.Time{}) == nil {
+		return file, true
+	}
 	if info, err := file.Stat(); err != nil || info.Mode().Type() != fs.ModeSocket {
-		return nil
+		return file, false
 	}
 	fd := file.Fd()
 	if unix.SetNonblock(int(fd), true) != nil {
-		return nil
+		return file, false
 	}
-	return os.NewFile(fd, file.Name())
+	return os.NewFile(fd, file.Name()), true
 }
 
-func transfer(call, fd uintptr, data []byte) (n int, wouldBlock bool) {
-	count, _, errno := unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)))
-	if errno != 0 {
-		return 0, errno == unix.EAGAIN
-	}
-	return int(count), false
-}
-
-func (e *End) readDirectly(buffer []byte) (n int) {
-	if e.direct != nil {
-		_ = e.direct.Read(func(fd uintptr) (done bool) { // the file's own Read reports a failure
-			var empty bool
-			n, empty = transfer(unix.SYS_READ, fd, buffer)
-			return !empty
-		})
-	}
-	return n
-}
-
-// Offer writes what the pipe takes without a wait, which may be nothing.
-func (e *End) Offer(data []byte) (n int) {
-	if e.direct != nil {
-		_ = e.direct.Write(func(fd uintptr) (done bool) { // the file's own Write reports a failure
-			n, _ = transfer(unix.SYS_WRITE, fd, data)
+// Offer writes what a polled file takes without a wait, which may be nothing.
+func Offer(file *os.File, data []byte) (taken int) {
+	if conn, err := file.SyscallConn(); err == nil {
+		_ = conn.Write(func(fd uintptr) (done bool) { // writing the rest reports any failure
+			taken, _ = unix.Write(int(fd), data)
 			return true
 		})
 	}
-	return n
+	return max(taken, 0)
 }

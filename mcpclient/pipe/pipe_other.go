@@ -2,19 +2,13 @@
 
 package pipe
 
-import (
-	"os"
-	"syscall"
-)
+import "os"
 
 // Widen is possible only on Linux.
 func Widen(*os.File) {}
 
-func directAccess(*os.File) syscall.RawConn { return nil }
-
-func unblocked(*os.File) *os.File { return nil }
-
-func (e *End) readDirectly([]byte) int { return 0 }
+// Polled leaves the file as it is.
+func Polled(file *os.File) (_ *os.File, polled bool) { return file, false }
 
 // Offer writes nothing, since any write may wait.
-func (e *End) Offer([]byte) int { return 0 }
+func Offer(*os.File, []byte) (taken int) { return 0 }

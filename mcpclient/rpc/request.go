@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -43,5 +44,13 @@ func (p *Peer) request(ctx context.Context, method string, params []byte, header
 		}
 	}
 	body.WriteByte('}')
-	return p.roundTrip(ctx, id, Outgoing{Body: body.Bytes(), Method: method, Header: header})
+	return p.roundTrip(ctx, id, Outgoing{Body: escapeSeparators(body.Bytes()), Method: method, Header: header})
+}
+
+// escapeSeparators hides the two characters besides CR and LF at which Node's readline ends a line.
+func escapeSeparators(message []byte) []byte {
+	if !bytes.Contains(message, []byte("\xe2\x80")) {
+		return message
+	}
+	return []byte(strings.NewReplacer("\u2028", `\u2028`, "\u2029", `\u2029`).Replace(string(message)))
 }

@@ -66,8 +66,10 @@ func (p *Peer) SendRequest(ctx context.Context, request transport.JSONRPCRequest
 	x.Result, x.Err = p.request(ctx, request.Method, params, request.Header)
 	if request.Method == "server/discover" {
 		x.ProbeErr = x.Err
+	}
+	if meta := gjson.GetBytes(params, "_meta"); meta.IsObject() {
 		var members []byte
-		for key, value := range gjson.GetBytes(params, "_meta").ForEach {
+		for key, value := range meta.ForEach {
 			members = fmt.Appendf(members, ",%s:%s", key.Raw, value.Raw)
 		}
 		p.modernMeta.Store(&members)

@@ -43,7 +43,6 @@ type Process struct {
 	tree                  *tree
 	stdin, stdout, stderr *os.File
 	peer                  *rpc.Peer
-	input                 *pipe.End
 	writing               chan struct{} // held while a line is written
 	exited                chan struct{}
 	stop                  func()
@@ -64,7 +63,6 @@ func Start(command Command, guard *Guard, peer *rpc.Peer, log func(line string))
 	p.stdin, p.stdout, p.stderr = stdin, stdout, stderr
 	err := errors.Join(inErr, outErr, errErr)
 	if err == nil {
-		p.input = pipe.Made(stdin)
 		pipe.Widen(childOut)
 		p.cmd = newCmd(command)
 		p.cmd.Dir, p.cmd.Env = command.Dir, command.Env.Pairs()
@@ -98,13 +96,13 @@ func (p *Process) Send(ctx context.Context, message rpc.Outgoing) error {
 		return p.notWritten()
 	}
 	line := append(message.Body, '\n') //nolint:gocritic // the body is ours
-	if line = line[p.input.Offer(line):]; len(line) == 0 {
+	if line = line[pipe.Offer(p.stdin, line):]; len(line) == 0 {
 		<-p.writing
 		return nil
 	}
 	written := make(chan error, 1)
 	go func() { // a line that was begun is finished, even if nobody waits for it
-		_, err := p.input.Write(line)
+		_, err := p.stdin.Write(line)
 		<-p.writing
 		written <- err
 	}()
@@ -130,7 +128,7 @@ func (p *Process) notWritten() error {
 func (p *Process) CancelsByHangingUp(string) bool { return false }
 
 func (p *Process) readMessages() {
-	lines := rawjson.NewLines(pipe.Made(p.stdout))
+	lines := rawjson.NewLines(p.stdout)
 	for {
 		line, err := lines.Next()
 		if errors.Is(err, rawjson.ErrTooLarge) { // its id may be at its far end, so any request may be the one
