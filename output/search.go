@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"pi-mcp/output/plain"
 	"pi-mcp/output/store"
@@ -54,56 +50,6 @@ func (k *Keeper) searchProject(ctx context.Context, query string) ([]byte, error
 	return []byte(cmp.Or(strings.Join(answers, "\n\n"), fmt.Sprintf("Nothing in this project's outputs matches %q.", query))), nil
 }
 
-// fold returns text in lower case, with every offset unchanged.
-func fold(text []byte) []byte {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	lower := make([]byte, len(text))
-	for i := 0; i < len(text); {
-		if i+8 <= len(text) {
-			if word := binary.LittleEndian.Uint64(text[i:]); word&highs == 0 { // eight ASCII characters at once
-				capitals := (word + ones*(0x80-'A')) &^ (word + ones*(0x7f-'Z')) & highs
-				binary.LittleEndian.PutUint64(lower[i:], word|capitals>>2)
-				i += 8
-				continue
-			}
-		}
-		r, size := utf8.DecodeRune(text[i:])
-		if small := unicode.ToLower(r); small != r && utf8.RuneLen(small) == size {
-			utf8.EncodeRune(lower[i:], small)
-		} else {
-			copy(lower[i:], text[i:i+size])
-		}
-		i += size
-	}
-	return lower
-}
-
-type term struct {
-	text   []byte
-	count  int
-	starts []int // of its first matches
-	weight float64
-}
-
-const mostAnchors = 4000
-
-// locate finds a word in one pass.
-func locate(text, word []byte) term {
-	t, from := term{text: word}, 0
-	for len(word) > 0 && t.count < mostAnchors {
-		at := bytes.Index(text[from:], word)
-		if at < 0 {
-			break
-		}
-		t.starts, t.count, from = append(t.starts, from+at), t.count+1, from+at+len(word)
-		if t.count == mostAnchors {
-			t.count += bytes.Count(text[from:], word)
-		}
-	}
-	t.weight = math.Log(2 + float64(len(text))/float64(100*t.count))
-	return t
-}
-
 // passage is a matching line or, in a long line, the surroundings of a match.
 type passage struct {
 	start, end int
@@ -113,23 +59,7 @@ type passage struct {
 // search returns the best passages, or "". Rare words weigh more, and whole words and the whole phrase more again.
 // It matches plain substrings, so it finds part of an identifier, and scripts that have no spaces.
 func search(text []byte, query string, limit int) string {
-	const mostTerms = 16
-	lower, phrase := fold(text), fold([]byte(query))
-	words := bytes.Fields(phrase)
-	var terms []term
-	for _, word := range append([][]byte{phrase}, words[:min(len(words), mostTerms)]...) {
-		isKnown := func(t term) bool { return bytes.Equal(t.text, word) }
-		if slices.ContainsFunc(terms, isKnown) {
-			continue
-		}
-		t := locate(lower, word)
-		if bare := bytes.Trim(word, `"'*(),`); t.count == 0 && len(bare) < len(word) { // quotes or a star around it
-			t, word = locate(lower, bare), bare
-		}
-		if t.count > 0 && !slices.ContainsFunc(terms, isKnown) {
-			terms = append(terms, t)
-		}
-	}
+	terms := termsIn(text, query)
 	slices.SortStableFunc(terms, func(a, b term) int { return a.count - b.count })
 	var passages []passage
 	var counts []string
@@ -137,7 +67,7 @@ func search(text []byte, query string, limit int) string {
 		counts = append(counts, fmt.Sprintf("%q %d×", t.text, t.count))
 		for _, start := range t.starts[:min(len(t.starts), mostAnchors-len(passages))] {
 			p := around(text, start, start+len(t.text))
-			p.score = score(lower[p.start:p.end], terms)
+			p.score = score(fold(text[p.start:p.end]), terms)
 			passages = append(passages, p)
 		}
 	}
@@ -152,6 +82,34 @@ func search(text []byte, query string, limit int) string {
 		}
 	}
 	return fmt.Sprintf("%s. Best matches first, by line number:\n%s", strings.Join(counts, ", "), show(text, chosen))
+}
+
+// termsIn returns those of the query's phrase and words that occur in the text, each once.
+func termsIn(text []byte, query string) (terms []term) {
+	const mostWords = 16
+	phrase := fold([]byte(query))
+	words := bytes.Fields(phrase)
+	words = append([][]byte{phrase}, words[:min(len(words), mostWords)]...)
+	bare := func(word []byte) []byte { return bytes.Trim(word, `"'*(),`) } // quotes or a star around it
+	var sought [][]byte
+	for _, word := range words {
+		sought = append(sought, word, bare(word))
+	}
+	slices.SortFunc(sought, bytes.Compare)
+	found := map[string]term{}
+	for _, t := range locate(text, slices.CompactFunc(sought, bytes.Equal)) {
+		found[string(t.text)] = t
+	}
+	for _, word := range words {
+		t := found[string(word)]
+		if t.count == 0 {
+			t = found[string(bare(word))]
+		}
+		if t.count > 0 && !slices.ContainsFunc(terms, func(known term) bool { return bytes.Equal(known.text, t.text) }) {
+			terms = append(terms, t)
+		}
+	}
+	return terms
 }
 
 // around widens a match to its line, or by a fixed margin where that is nearer.
