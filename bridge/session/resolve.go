@@ -81,19 +81,15 @@ func (s *Session) selected(input gjson.Result) (call protocol.Call, refusal *pro
 // explainRejection rewords Pi's reason for not running a tool. It returns nil for a permission gate's, which stands as it is.
 func (s *Session) explainRejection(ctx context.Context, call protocol.Call, reason string) *protocol.Result {
 	heading, causes, _ := strings.Cut(reason, "\n")
-	missing := strings.HasPrefix(heading, "Tool ") && strings.Contains(heading, " not found")
-	if !missing && (call.Server == "" || !strings.HasPrefix(heading, "Validation failed")) {
+	if strings.HasPrefix(heading, "Tool ") && strings.Contains(heading, " not found") {
+		return new(failure(call.Target, kindOther, call.Tool+" is switched off for this run, by --tools or --exclude-tools."))
+	}
+	if !strings.HasPrefix(heading, "Validation failed") {
 		return nil
 	}
-	var checked checkedCall
-	if call.Server != "" { // its tools may have changed since the call was resolved
-		var refusal *protocol.Result
-		if checked, refusal = s.lookUp(ctx, call.Target, call.Args); refusal != nil {
-			return refusal
-		}
-	}
-	if missing {
-		return new(failure(call.Target, kindOther, call.Tool+" is switched off for this run, by --tools or --exclude-tools."))
+	checked, refusal := s.lookUp(ctx, call.Target, call.Args)
+	if refusal != nil {
+		return nil
 	}
 	causes, _, _ = strings.Cut(causes, "\n\nReceived")
 	return new(wrongArguments(call.Target, checked.tool, causes))
