@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -49,8 +48,10 @@ func (p *Peer) request(ctx context.Context, method string, params []byte, header
 
 // escapeSeparators hides the two characters besides CR and LF at which Node's readline ends a line.
 func escapeSeparators(message []byte) []byte {
-	if !bytes.Contains(message, []byte("\xe2\x80")) {
-		return message
+	for _, pair := range [][2]string{{"\u2028", `\u2028`}, {"\u2029", `\u2029`}} {
+		if separator := []byte(pair[0]); bytes.Contains(message, separator) { // ReplaceAll would copy in any case
+			message = bytes.ReplaceAll(message, separator, []byte(pair[1]))
+		}
 	}
-	return []byte(strings.NewReplacer("\u2028", `\u2028`, "\u2029", `\u2029`).Replace(string(message)))
+	return message
 }
