@@ -51,7 +51,7 @@ func (d *Document) SetServer(server *Server) error {
 
 // AddServers writes the entries whose names this file does not have yet.
 func (d *Document) AddServers(servers []*Server) error {
-	roots, taken := append(d.serverRoots(), serverRoots[0]), map[string]bool{}
+	roots, taken := d.editableRoots(), map[string]bool{}
 	for _, root := range roots {
 		for key := range d.At(root...).ForEach {
 			taken[Identifier(key.Str)] = true
@@ -77,7 +77,7 @@ func (d *Document) AddServers(servers []*Server) error {
 
 // ReplaceServers makes a JSON object this file's only servers. Its other keys stay.
 func (d *Document) ReplaceServers(servers string) error {
-	roots := append(d.serverRoots(), serverRoots[0])
+	roots := d.editableRoots()
 	for _, root := range roots[1:] {
 		if !slices.Equal(root, roots[0]) {
 			if err := d.Delete(root); err != nil {

@@ -78,9 +78,12 @@ func (d *Document) serverRoots() [][]string {
 	})
 }
 
+// editableRoots is serverRoots, then our own root. New entries go into the first.
+func (d *Document) editableRoots() [][]string { return append(d.serverRoots(), serverRoots[0]) }
+
 // EntryKeys returns where a server's entry is in this file, or where it would go.
 func (d *Document) EntryKeys(name string) (keys []string, exists bool) {
-	roots := append(d.serverRoots(), serverRoots[0])
+	roots := d.editableRoots()
 	for _, root := range roots {
 		for key := range d.At(root...).ForEach {
 			if key.Type == gjson.String && Identifier(key.Str) == Identifier(name) {

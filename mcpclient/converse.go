@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -48,8 +47,8 @@ func (c *conn) request(u usage) rpc.Request {
 // routingHeaders mirrors the method, the name and the parameters that the tool asks for, so that a gateway can route by them.
 func (c *conn) routingHeaders(u usage, named []byte) http.Header {
 	values := mcp.StandardHeaders(c.peer.Version(), u.method, named)
-	if tool := c.server.Status().Tools.Tool(u.name); u.method == mcp.MethodToolsCall && tool != nil && strings.Contains(tool.Schema, "x-mcp-header") {
-		maps.Copy(values, mcp.GenerateParamHeaders(&mcp.Tool{RawInputSchema: json.RawMessage(tool.Schema)}, []byte(`{"arguments":`+u.args+`}`)))
+	if tool := withHeaderParameters(c.server.Status().Tools.Tool(u.name)); tool != nil && u.method == mcp.MethodToolsCall {
+		maps.Copy(values, mcp.GenerateParamHeaders(tool, []byte(`{"arguments":`+u.args+`}`)))
 	}
 	header := http.Header{}
 	for name, value := range values {

@@ -32,10 +32,10 @@ func (c *conn) listTools(ctx context.Context) (listed listing, err error) {
 	var reject func(*catalog.Tool) error
 	if c.mirrorsHeaders() {
 		reject = func(tool *catalog.Tool) error {
-			if !strings.Contains(tool.Schema, "x-mcp-header") {
-				return nil
+			if annotated := withHeaderParameters(tool); annotated != nil {
+				return mcp.ValidateParamHeaderAnnotations(annotated)
 			}
-			return mcp.ValidateParamHeaderAnnotations(&mcp.Tool{Name: tool.Name, RawInputSchema: json.RawMessage(tool.Schema)})
+			return nil
 		}
 	}
 	listed.tools = catalog.New(listed.Items, c.server.Entry().Restricted, reject)
@@ -44,6 +44,14 @@ func (c *conn) listTools(ctx context.Context) (listed listing, err error) {
 
 func (c *conn) mirrorsHeaders() bool {
 	return c.isModern() && c.server.Entry().Transport != config.Stdio
+}
+
+// withHeaderParameters returns the tool in mcp-go's form, or nil if none of its parameters can belong in a header.
+func withHeaderParameters(tool *catalog.Tool) *mcp.Tool {
+	if tool == nil || !strings.Contains(tool.Schema, "x-mcp-header") {
+		return nil
+	}
+	return &mcp.Tool{Name: tool.Name, RawInputSchema: json.RawMessage(tool.Schema)}
 }
 
 // refresh lists the tools again if the server has announced a change, or if forced.

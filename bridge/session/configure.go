@@ -83,8 +83,13 @@ func (s *Session) readConfig(ctx context.Context) (loadedConfig, *policy.Policy)
 	return loaded, policy.Load(ctx, s.Env, len(project) > len(loaded.withheld))
 }
 
+// standingDecision is what holds for a file before any choice of this session.
+func (s *Session) standingDecision(file *config.File) trust.Decision {
+	return trust.Decide(s.Env, file, s.hasFlag("--no-approve", "-na"))
+}
+
 func (s *Session) decide(file *config.File) trust.Decision {
-	decision := trust.Decide(s.Env, file, s.hasFlag("--no-approve", "-na"))
+	decision := s.standingDecision(file)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, _, pisOwn := config.ProjectPaths(s.Env)

@@ -42,7 +42,7 @@ func (s *Session) Servers() protocol.Servers {
 	}
 	for _, file := range s.config.withheld {
 		reason := fmt.Sprintf("%s is not trusted. Review it with /mcp trust, or pi-mcp trust in a shell", s.Env.Short(file.Path))
-		if trust.Decide(s.Env, file, s.hasFlag("--no-approve", "-na")) == trust.Skip {
+		if s.standingDecision(file) == trust.Skip {
 			reason = fmt.Sprintf("%s or --no-approve switches this project's files off", trust.Variable)
 		}
 		for _, entry := range file.Servers {

@@ -86,7 +86,7 @@ func (s *signer) typeOf(node schema) string {
 func (s *signer) kind(kind string, node schema) string {
 	switch kind {
 	case "object":
-		if fields := s.fields(node); fields != "" || node.get("additionalProperties").Type == gjson.False && node.has("additionalProperties") {
+		if fields := s.fields(node); fields != "" || node.get("additionalProperties").Type == gjson.False {
 			return "{" + fields + "}"
 		}
 	case "array":

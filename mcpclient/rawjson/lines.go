@@ -32,20 +32,20 @@ func (l *Lines) Next() ([]byte, error) {
 		switch {
 		case l.skipping && (full || err == nil):
 			l.skipping = full
-		case !full && err != nil && (l.skipping || !errors.Is(err, io.EOF) || len(line)+len(part) == 0):
+		case full:
+			if _, err := line.Write(part); err != nil {
+				l.skipping = true
+				return nil, err
+			}
+		case err != nil && (l.skipping || !errors.Is(err, io.EOF) || len(line)+len(part) == 0):
 			return nil, err
-		case !full && line == nil:
+		case line == nil:
 			return bytes.Clone(bytes.TrimRight(part, "\r\n")), nil
 		default:
-			if !full {
-				part = bytes.TrimRight(part, "\r\n")
-			}
-			if _, err := line.Write(part); err != nil {
-				l.skipping = full
+			if _, err := line.Write(bytes.TrimRight(part, "\r\n")); err != nil {
 				return nil, err
-			} else if !full {
-				return bytes.TrimRight(line, "\r"), nil
 			}
+			return bytes.TrimRight(line, "\r"), nil // an earlier part may end in it
 		}
 	}
 }

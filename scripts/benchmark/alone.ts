@@ -82,9 +82,6 @@ export async function measureAlone(record: Record): Promise<void> {
 			"call s0.echo text=hi",
 			"add new -- true",
 			"disable new",
-		];
-		for (const line of [
-			...lines,
 			"remove new",
 			"backup",
 			"profile save p",
@@ -92,7 +89,8 @@ export async function measureAlone(record: Record): Promise<void> {
 			"logs",
 			"status",
 			"import --yes",
-		]) {
+		];
+		for (const line of lines) {
 			record(`Shell, ${count} servers: ${line}, ms`, shell(home, ...line.split(" ")));
 		}
 	}
